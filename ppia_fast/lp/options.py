@@ -1,0 +1,46 @@
+"""The variants of the model that the paper describes."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Literal, get_args
+
+from ppia_fast.errors import SettingsError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """Everything that defines the linear program besides the data, `alpha` and `C`.
+
+    Attributes:
+        gene_cost: The paper's lambda: what a gene costs, where an edge costs 1.
+        centre: What stands for a class in each feature.
+        deviation: How a sample's distance from a centre is measured.
+        affinity: An edge's value: `x_u * x_v`, or `|x_u - x_v|`. Genes are always squared.
+        features: Which kinds of feature may be selected.
+        scale: `"minmax"` scales each feature to [0, 1]; `"none"` is the paper's literal model.
+        threshold: A feature is selected when its weight is above this.
+        shift: Whether to subtract the smallest value from all, when it is negative.
+    """
+
+    gene_cost: float = 1.0
+    centre: Literal["mean", "median"] = "mean"
+    deviation: Literal["squared", "absolute"] = "squared"
+    affinity: Literal["product", "difference"] = "product"
+    features: Literal["both", "genes", "edges"] = "both"
+    scale: Literal["minmax", "none"] = "minmax"
+    threshold: float = 1e-4
+    shift: bool = True
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            choices, value = get_args(field.type), getattr(self, field.name)
+            if choices and value not in choices:
+                raise SettingsError(f"{field.name} must be one of {choices}, not {value!r}.")
+        require_positive("gene_cost (lambda)", self.gene_cost)
+        if not 0 <= self.threshold < 1:
+            raise SettingsError(f"threshold must be at least 0 and below 1, not {self.threshold}.")
+
+
+def require_positive(name: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise SettingsError(f"{name} must be a positive, finite number, not {value}.")
