@@ -1,0 +1,139 @@
+"""The one way to run independent jobs: on local cores, on each GPU, or on a Dask cluster.
+
+Local workers are threads. They start at once and share the cohort without a copy, and the
+kernels and HiGHS release the GIL.
+"""
+
+import queue
+import threading
+import warnings
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import psutil
+
+from ppia_fast import kernels
+from ppia_fast.errors import SettingsError
+from ppia_fast.kernels.threads import serial_blas, thread_count
+from ppia_fast.progress import Progress, ProgressCallback, notify
+
+if TYPE_CHECKING:
+    from ppia_fast.cluster import Cluster
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What one job may use. A solver given `progress` stops when the run is abandoned."""
+
+    threads: int = 1
+    device: str = "cpu"
+    progress: ProgressCallback | None = None
+
+
+class Jobs(Generic[Shared]):
+    """Runs `function(shared, item, worker)` for many items. Use it as a context manager.
+
+    Args:
+        shared: What every job reads and none changes. It is sent to each Dask worker once.
+        threads: Local cores to use in all (default: every one), or on a cluster the threads of
+            each job (default: 1).
+        device: `"gpu"` starts one worker for each card. Anything else is passed on to the jobs.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`.
+        job_bytes: The memory that one job needs. Fewer run at once when it is short.
+        progress: Told of each finished job, always in the calling thread.
+    """
+
+    def __init__(
+        self,
+        shared: Shared,
+        *,
+        threads: int | None = None,
+        device: str = "cpu",
+        scheduler: Any = None,
+        job_bytes: int = 1,
+        progress: ProgressCallback | None = None,
+    ) -> None:
+        self._shared = shared
+        self._threads = thread_count(1 if threads is None and scheduler is not None else threads)
+        self._device = device
+        self._job_bytes = job_bytes
+        self._progress = progress
+        self._cluster = None if scheduler is None else _connect(scheduler, shared)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._cluster is not None:
+            self._cluster.close()
+
+    def map(
+        self, function: Callable[[Shared, Item, Worker], Result], items: Iterable[Item], stage: str
+    ) -> list[Result]:
+        """Return the results in the order of `items`. The first failure stops the other jobs."""
+        work = list(items)
+        if not work:
+            return []
+        notify(self._progress, Progress(stage, 0, len(work)))
+        if self._cluster is None:
+            finished = self._run_here(function, work)
+        else:
+            finished = self._cluster.run(function, work, Worker(self._threads, self._device))
+        results: dict[int, Result] = {}
+        with closing(finished):
+            for number, result in finished:
+                results[number] = result
+                notify(self._progress, Progress(stage, len(results), len(work)))
+        return [results[number] for number in range(len(work))]
+
+    def _local_workers(self, jobs: int) -> list[Worker]:
+        """Share out the cores, so that the workers' threads never add up to more."""
+        if self._device == "gpu" and (cards := kernels.gpu_count()):
+            devices = [f"gpu:{card}" for card in range(cards)]
+        elif self._device.startswith("gpu"):
+            devices = [self._device]
+        else:
+            devices = [self._device] * self._threads
+        fit_in_memory = psutil.virtual_memory().available // self._job_bytes
+        devices = devices[: max(1, min(jobs, fit_in_memory))]
+        return [Worker(max(1, self._threads // len(devices)), device) for device in devices]
+
+    def _run_here(
+        self, function: Callable[[Shared, Item, Worker], Result], work: Sequence[Item]
+    ) -> Generator[tuple[int, Result], None, None]:
+        abandoned = threading.Event()
+        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        for worker in self._local_workers(len(work)):
+            idle.put(replace(worker, progress=lambda _: not abandoned.is_set()))
+
+        def run(number: int) -> tuple[int, Result]:
+            worker = idle.get()
+            try:
+                return number, function(self._shared, work[number], worker)
+            finally:
+                idle.put(worker)
+
+        pool = ThreadPoolExecutor(idle.qsize())
+        # scikit-learn edits and restores the warning filters, which overlapping threads garble.
+        with serial_blas(), warnings.catch_warnings():
+            try:
+                for future in as_completed([pool.submit(run, n) for n in range(len(work))]):
+                    yield future.result()
+            finally:
+                abandoned.set()
+                pool.shutdown(cancel_futures=True)
+
+
+def _connect(scheduler: Any, shared: object) -> "Cluster":
+    try:
+        from ppia_fast.cluster import Cluster
+    except ImportError as error:
+        raise SettingsError("A scheduler needs Dask: pip install 'ppia-fast[dask]'.") from error
+    return Cluster(scheduler, shared)
