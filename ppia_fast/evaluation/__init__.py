@@ -1,0 +1,1 @@
+"""Cross-validation, tuning, stability and the comparison of methods."""
