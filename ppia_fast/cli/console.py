@@ -1,0 +1,111 @@
+"""What the command line shows: text for a person, or JSON for a program."""
+
+import contextlib
+import io
+import json
+import re
+import shutil
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from ppia_fast.errors import PpiaError
+from ppia_fast.progress import Progress
+from ppia_fast.workflows.result import Result
+
+# Names come from users' files, and must not be able to steer the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class TextConsole:
+    """Progress appears only on long runs: as one line on a terminal, and sparingly in a log."""
+
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
+        self._interval = 0.1 if self._terminal else 5.0
+        self._due = time.monotonic() + (0.5 if self._terminal else 3.0)
+        self._width = 0
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self._width:
+                print("\r" + " " * self._width, end="\r", file=sys.stderr, flush=True)
+
+    def progress(self, progress: Progress) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + self._interval
+        count = f"{progress.done:,} of {progress.total:,}" if progress.total else ""
+        line = _printable(": ".join(filter(None, [progress.stage, count, progress.detail])))
+        if self._terminal:
+            self._width = shutil.get_terminal_size().columns - 1
+            line = "\r" + line[: self._width].ljust(self._width)
+        print(line, end="" if self._terminal else "\n", file=sys.stderr, flush=True)
+
+    def result(self, result: Result) -> None:
+        print(_printable(result.summary()), flush=True)
+
+    def error(self, error: PpiaError, bug: Exception | None = None) -> None:
+        if bug is not None:
+            traceback.print_exception(bug)
+        print(_printable(f"ppia-fast: error: {error}"), file=sys.stderr)
+
+
+class JsonConsole:
+    """Only the result on standard output, and one event a line on standard error."""
+
+    _INTERVAL = 0.2
+
+    def __init__(self) -> None:
+        self._events = sys.stderr
+        self._stage = ""
+        self._due = 0.0
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Turn whatever other libraries print, such as warnings, into events."""
+        log = _Log(self)
+        with contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
+            yield
+
+    def progress(self, progress: Progress) -> None:
+        milestone = progress.stage != self._stage or progress.done == progress.total
+        if milestone or time.monotonic() >= self._due:
+            self._stage, self._due = progress.stage, time.monotonic() + self._INTERVAL
+            self.emit("progress", **asdict(progress))
+
+    def result(self, result: Result) -> None:
+        print(json.dumps(result.record, allow_nan=False), flush=True)
+
+    def error(self, error: PpiaError, bug: Exception | None = None) -> None:
+        if bug is not None:
+            self.emit("log", message="".join(traceback.format_exception(bug)))
+        self.emit("error", code=error.code, message=str(error), exit_status=error.exit_status)
+
+    def emit(self, event: str, **fields: Any) -> None:
+        # `default` takes counts that arrive as NumPy integers.
+        self._events.write(json.dumps({"event": event, **fields}, default=int) + "\n")
+        self._events.flush()
+
+
+class _Log(io.StringIO):
+    def __init__(self, console: JsonConsole) -> None:
+        super().__init__()
+        self._console = console
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            self._console.emit("log", message=text.strip())
+        return len(text)
+
+
+def _printable(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    text = _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text.encode(encoding, "backslashreplace").decode(encoding)

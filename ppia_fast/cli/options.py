@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+import argparse
+from dataclasses import fields
+from typing import get_args
+
+from ppia_fast.lp.options import ModelOptions
+
+_MODEL_CHOICES = {
+    "centre": "what stands for a class in each feature",
+    "deviation": "how a sample's distance from a centre is measured",
+    "affinity": "an edge's value: the product of its genes, or their absolute difference",
+    "features": "which kinds of feature may be selected",
+    "scale": "scale each feature to [0, 1], or not at all as in the paper",
+}
+
+
+def add_output_options(
+    parser: argparse.ArgumentParser,
+    *,
+    required: bool = True,
+    metavar: str = "DIR",
+    help: str = "folder for the result",
+) -> None:
+    """Adds `out` and `overwrite`."""
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", required=required, metavar=metavar, help=help)
+    group.add_argument("--overwrite", action="store_true", help="replace an earlier result")
+
+
+def add_report_option(parser: argparse.ArgumentParser) -> None:
+    """Adds `report`."""
+    parser.add_argument(
+        "--no-report", dest="report", action="store_false", help="do not write report.html"
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """Adds `threads` and `seed`."""
+    group = parser.add_argument_group("running")
+    group.add_argument("--threads", type=int, metavar="N", help="cores to use (default: all)")
+    group.add_argument("--seed", type=int, metavar="N", help="for random steps (default: 0)")
+
+
+def add_solver_options(parser: argparse.ArgumentParser, *, n_features: bool = True) -> None:
+    """Adds `alpha`, `C`, `n_features`, `device` and `method`."""
+    group = parser.add_argument_group("solver", "By default alpha and C come from the data.")
+    group.add_argument(
+        "--alpha", type=float, metavar="A", help="reward for separating classes; more, larger panel"
+    )
+    group.add_argument("--C", type=float, help="penalty for a sample on the wrong side")
+    if n_features:
+        group.add_argument(
+            "--n-features", type=int, metavar="K", help="select K biomarkers, or just under"
+        )
+    group.add_argument("--device", help="auto (default), cpu, gpu or gpu:N")
+    group.add_argument(
+        "--method",
+        choices=["auto", "full"],
+        help="solve through a working set (auto, the default) or load the whole linear program",
+    )
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the fields of `ModelOptions`, all but `shift`."""
+    group = parser.add_argument_group("model")
+    group.add_argument(
+        "--lambda",
+        "--gene-cost",
+        dest="gene_cost",
+        type=float,
+        metavar="L",
+        help=f"what a gene costs, where an edge costs 1 (default: {ModelOptions.gene_cost:g})",
+    )
+    for field in fields(ModelOptions):
+        if field.name in _MODEL_CHOICES:
+            group.add_argument(
+                f"--{field.name}",
+                choices=get_args(field.type),
+                help=f"{_MODEL_CHOICES[field.name]} (default: {field.default})",
+            )
+    group.add_argument(
+        "--threshold",
+        type=float,
+        metavar="W",
+        help=f"select features with a weight above W (default: {ModelOptions.threshold:g})",
+    )

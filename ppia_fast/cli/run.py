@@ -1,0 +1,52 @@
+"""Run one command, and turn its outcome into an exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import ppia_fast
+from ppia_fast.cli.console import JsonConsole, TextConsole
+from ppia_fast.cli.parser import build_parser
+from ppia_fast.errors import CancelledError, OutputError, PpiaError
+from ppia_fast.workflows.result import Result
+
+Console = JsonConsole | TextConsole
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    # Chosen before parsing, so that a mistyped option is reported as JSON too.
+    console = JsonConsole() if "--json" in argv else TextConsole()
+    bug = None
+    try:
+        _show(console, _run(console, argv or ["--help"]))
+        return 0
+    except PpiaError as raised:
+        error = raised
+    except KeyboardInterrupt:
+        error = CancelledError("Interrupted.")
+    except MemoryError:
+        error = PpiaError("Out of memory.")
+    except Exception as raised:
+        error, bug = PpiaError(f"Unexpected {type(raised).__name__}: {raised}"), raised
+    console.error(error, bug)
+    return error.exit_status
+
+
+def _run(console: Console, argv: list[str]) -> Result:
+    arguments = vars(build_parser().parse_args(argv))
+    arguments.pop("json", None)
+    progress = None if arguments.pop("quiet", False) else console.progress
+    with console.working():
+        workflow = getattr(ppia_fast, arguments.pop("workflow"))
+        return workflow(**arguments, progress=progress)
+
+
+def _show(console: Console, result: Result) -> None:
+    try:
+        console.result(result)
+    except OSError as error:
+        # Python flushes again on exit, which would fail in the same way.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` may stop early.
+            raise OutputError(f"Cannot write to standard output: {error.strerror}.") from error
