@@ -1,0 +1,121 @@
+"""The options of every command that reads a cohort.
+
+Each is stored under the name of a keyword of `load_cohort` or of `Prepare`.
+"""
+
+import argparse
+
+from ppia_fast.prepare.options import METHODS, MIN_DETECTED, PAPER_ENTROPY
+
+
+def add_cohort_options(parser: argparse.ArgumentParser, *, training: bool = True) -> None:
+    """Without `training`, leave out the network and everything that is fitted."""
+    _add_expression_options(parser)
+    _add_label_options(parser, training=training)
+    if training:
+        _add_network_options(parser)
+        _add_value_options(parser)
+
+
+def _add_expression_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "expression",
+        metavar="EXPRESSION",
+        help="CSV, TSV, xlsx, Parquet, GEO series matrix, GCT, cBioPortal, featureCounts or h5ad",
+    )
+    group = parser.add_argument_group("expression")
+    group.add_argument(
+        "--gene-map",
+        action="append",
+        metavar="FILE",
+        help="identifiers to symbols: a GPL annotation, a chip file, HGNC's table, STRING's "
+        "protein.info or two columns (repeatable)",
+    )
+    group.add_argument(
+        "--exclude-sample",
+        dest="exclude_samples",
+        action="append",
+        metavar="NAME",
+        help="leave this sample out (repeatable)",
+    )
+    group.add_argument(
+        "--samples-in", choices=["rows", "columns"], help="the layout, if names do not settle it"
+    )
+
+
+def _add_label_options(parser: argparse.ArgumentParser, *, training: bool) -> None:
+    group = parser.add_argument_group("labels")
+    group.add_argument(
+        "--labels",
+        metavar="FILE",
+        help="a table, CLS, cBioPortal clinical file or series matrix"
+        + (" (default: the labels inside EXPRESSION)" if training else ""),
+    )
+    group.add_argument("--label-column", metavar="NAME", help="the column that holds the classes")
+    group.add_argument(
+        "--sample-column", metavar="NAME", help="the column of sample names (default: found)"
+    )
+    group.add_argument(
+        "--class",
+        dest="classes",
+        action="append",
+        metavar="LABEL",
+        help="keep only this class (repeatable)",
+    )
+    group.add_argument("--case", metavar="LABEL", help="set this class against all the others")
+
+
+def _add_network_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("network")
+    group.add_argument(
+        "--network", metavar="FILE", help="an edge list, HPRD, BioGRID, STRING, PSI-MITAB or SIF"
+    )
+    group.add_argument(
+        "--min-score",
+        type=float,
+        metavar="S",
+        help="keep edges that score at least S (default: 700 for STRING)",
+    )
+    group.add_argument(
+        "--organism",
+        type=int,
+        metavar="TAXID",
+        help="the NCBI taxon to keep from BioGRID or PSI-MITAB (default: the commonest)",
+    )
+    group.add_argument(
+        "--network-columns",
+        nargs=2,
+        metavar=("A", "B"),
+        help="the columns with an edge's ends, by name or number (default: found)",
+    )
+
+
+def _add_value_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("values")
+    group.add_argument(
+        "--transform",
+        choices=METHODS,
+        help="auto (the default) logs counts and linear values, and leaves logs alone",
+    )
+    group.add_argument(
+        "--floor", type=float, metavar="X", help="raise values to X before log2 (default: found)"
+    )
+    group.add_argument(
+        "--min-detected",
+        type=float,
+        metavar="SHARE",
+        help=f"keep genes above zero in over this share of samples (RNA-seq: {MIN_DETECTED})",
+    )
+    group.add_argument(
+        "--min-entropy",
+        type=float,
+        nargs="?",
+        const=PAPER_ENTROPY,
+        metavar="BITS",
+        help=f"drop genes with less entropy (off by default; without BITS, {PAPER_ENTROPY})",
+    )
+    group.add_argument(
+        "--keep-odd-samples",
+        action="store_true",
+        help="do not stop at a sample that is constant or on another scale",
+    )

@@ -1,0 +1,138 @@
+"""A cohort that has been read and matched, and the account of how."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ppia_fast.wording import counted, examples
+
+_SAMPLES_LEFT_OUT = {
+    "excluded": "as asked",
+    "not_in_labels": "that the labels do not list",
+    "unlabelled": "without a label",
+    "other_classes": "of other classes",
+}
+_NAME_OUTCOMES = {
+    "mapped": "translated {} to symbols",
+    "previous_symbols": "updated {} from a previous symbol",
+    "case_corrected": "corrected the letter case of {}",
+    "dates_repaired": "repaired {} that Excel had turned into dates",
+    "unnamed": "dropped {} of no gene",
+    "without_symbol": "dropped {} without a symbol",
+    "ambiguous": "dropped {} as ambiguous",
+    "superseded": "dropped {} whose current symbol is also present",
+    "annotation": "ignored {} of annotations",
+}
+_EDGES_DROPPED = {
+    "not_physical": "not physical",
+    "negative": "negative",
+    "other_organism": "with another organism",
+    "below_score": "below the score cut-off",
+    "unnamed_ends": "with an unnamed end",
+    "unmapped_ends": "with an ambiguous or unmapped end",
+    "self_loops": "self-loops",
+    "repeats": "repeats",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """What `load_cohort` returns. Nothing in it has been learned from the values."""
+
+    expression: pd.DataFrame
+    """Samples x genes, untransformed; missing values are NaN."""
+    labels: pd.Series | None = None
+    network: pd.DataFrame | None = None
+    """The distinct edges between measured genes, in two columns."""
+    groups: pd.Series | None = None
+    record: dict[str, Any] = field(default_factory=dict)
+    """Checksums, and what was dropped or changed, ready for JSON."""
+
+    def __repr__(self) -> str:
+        samples, genes = self.expression.shape
+        edges = 0 if self.network is None else len(self.network)
+        return f"<Cohort: {samples:,} samples, {genes:,} genes, {edges:,} edges>"
+
+    def summary(self) -> list[str]:
+        """The record in plain sentences."""
+        return list(describe_record(self.record))
+
+
+def describe_record(record: dict[str, Any]) -> Iterator[str]:
+    if expression := record.get("expression"):
+        yield from _describe_expression(expression)
+    if labels := record.get("labels"):
+        yield from _describe_labels(labels)
+    for reason, names in record.get("samples_left_out", {}).items():
+        why = _SAMPLES_LEFT_OUT[reason]
+        yield f"Left out {counted(len(names), 'sample')} {why}: {examples(names)}."
+    if network := record.get("network"):
+        yield from _describe_network(network)
+    inputs = record.get("inputs", {})
+    for file in (inputs.get(role) or {} for role in ("expression", "labels", "network")):
+        if file.get("other_sheets"):
+            yield (
+                f"Read sheet {file['sheet']!r} of {file['path']}, not "
+                f"{examples(file['other_sheets'])}; FILE::SHEET names another."
+            )
+
+
+def _describe_expression(record: dict[str, Any]) -> Iterator[str]:
+    yield (
+        f"Expression ({record['format']}, samples in {record['samples_in']}): read "
+        f"{counted(record['samples_read'], 'sample')} and {counted(record['genes_read'], 'gene')}"
+        f"; kept {record['samples']:,} and {record['genes']:,}."
+    )
+    if lines := record["title_lines"]:
+        yield f"Skipped {counted(len(lines), 'title line')} above the header."
+    if columns := record["annotation_columns"]:
+        yield f"Ignored {counted(len(columns), 'annotation column')}: {examples(columns, 6)}."
+    yield from _describe_names("Expression", record["names"])
+    if merged := record["merged_rows"]:
+        yield (
+            f"Merged {counted(merged, 'further row')} of genes that have several, taking the "
+            "highest value in each sample."
+        )
+
+
+def _describe_names(side: str, outcomes: dict[str, Any]) -> Iterator[str]:
+    for outcome, sentence in _NAME_OUTCOMES.items():
+        if names := outcomes.get(outcome):
+            action = sentence.format(counted(names["count"], "name"))
+            yield f"{side}: {action} ({examples(names['examples'], 3)})."
+
+
+def _describe_labels(record: dict[str, Any]) -> Iterator[str]:
+    classes = ", ".join(f"{label} {count:,}" for label, count in record["classes"].items())
+    how = "position" if record["sample_column"] is None else "name"
+    yield f"Labels (column {record['label_column']!r}, matched by {how}): {classes}."
+    if respelled := record["respelled"]:
+        ours, theirs = next(iter(respelled.items()))
+        yield (
+            f"Matched {counted(len(respelled), 'sample')} under another spelling, such as "
+            f"{ours!r} to {theirs!r}."
+        )
+    if unused := record["unused_rows"]:
+        yield f"Found no expression for {counted(unused, 'row')} of the labels."
+
+
+def _describe_network(record: dict[str, Any]) -> Iterator[str]:
+    kind = [record["format"]]
+    kind += [f"taxon {record['organism']}"] if "organism" in record else []
+    kind += [f"score at least {record['min_score']:g}"] if "min_score" in record else []
+    yield (
+        f"Network ({', '.join(kind)}): {counted(record['rows'], 'row')} give "
+        f"{counted(record['interactions'], 'interaction')}, {record['distinct']:,} distinct; "
+        f"{record['edges']:,} join two measured genes."
+    )
+    dropped = record["dropped"]
+    if parts := [
+        f"{dropped[key]:,} {why}" for key, why in _EDGES_DROPPED.items() if key in dropped
+    ]:
+        yield f"Network rows dropped: {', '.join(parts)}."
+    names = {outcome: names for outcome, names in record["names"].items() if outcome != "unnamed"}
+    yield from _describe_names("Network", names)
+    if by_case := record["matched_by_case"]:
+        yield f"Network: matched {counted(by_case, 'name')} in another letter case."

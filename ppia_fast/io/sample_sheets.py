@@ -1,0 +1,99 @@
+"""What is known about samples: tables, cBioPortal clinical files, CLS, GEO and h5ad metadata."""
+
+import re
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ppia_fast.errors import InputError
+from ppia_fast.io import frames, geo, limits
+from ppia_fast.io.cells import clean, is_number
+from ppia_fast.io.grid import Column
+from ppia_fast.io.headings import SAMPLE
+from ppia_fast.io.source import Source
+from ppia_fast.io.table import Table
+from ppia_fast.wording import counted, examples
+
+
+@dataclass(frozen=True)
+class SampleSheet:
+    name: str
+    format: str
+    columns: list[Column]
+
+    @property
+    def by_position(self) -> bool:
+        return self.format == "CLS"
+
+
+def read_sample_sheet(data: Any, known_names: Collection[str]) -> SampleSheet:
+    """`known_names` holds the expression's row and column names, to tell a header from data."""
+    name = frames.input_name(data, "labels")
+    if (annotated := frames.as_anndata(data)) is not None:
+        return SampleSheet(name, "AnnData", frames.text_columns(annotated.obs))
+    if (frame := frames.as_frame(data)) is not None:
+        return SampleSheet(name, "DataFrame", frames.named_columns(frame))
+    if (labels := _read_cls(data)) is not None:
+        return SampleSheet(name, "CLS", [Column("label", labels)])
+    table = Table(data)
+    if geo.is_series_matrix(table):
+        return SampleSheet(name, "GEO series matrix", geo.sample_metadata(table))
+    first = table.head[0].cells
+    if _describes_a_sample(first, known_names):
+        header = table.line_above() or [f"column {i + 1}" for i in range(table.width)]
+    else:
+        header = table.take_header()
+    if table.width < 2:
+        raise InputError(
+            f"{table.name} has one column. Labels are matched to samples by name, never by "
+            "position, so it needs a column of sample names and a column of labels."
+        )
+    limits.require_at_most(table.width, limits.MAX_SHEET_COLUMNS, "columns", table.name)
+    rows = [row.cells for row in table.rows()]
+    if not rows:
+        raise InputError(f"{table.name} has a header but no samples.")
+    columns = [Column(heading, [row[i] for row in rows]) for i, heading in enumerate(header)]
+    return SampleSheet(table.name, "table", columns)
+
+
+def _describes_a_sample(cells: list[str], known_names: Collection[str]) -> bool:
+    return any(cell and cell in known_names for cell in cells) and not any(
+        cell in SAMPLE for cell in cells
+    )
+
+
+def _read_cls(source: Source) -> list[str] | None:
+    """The labels of a CLS file in order, or None for any other kind of file."""
+    with closing(source.lines()) as numbered:
+        lines = list(islice(filter(None, (clean(line) for _, line in numbered)), 1000))
+    sizes = re.fullmatch(r"(\d+)\s+(\d+)\s+1", lines[0]) if lines else None
+    if not (sizes and len(lines) > 1 and lines[1].startswith("#")):
+        if source.suffix != ".cls":
+            return None
+        raise InputError(
+            f"{source.name} is not a categorical CLS file, whose line 1 reads like '48 2 1' and "
+            "line 2 like '# ALL AML'. It may be truncated."
+        )
+    names, labels = lines[1][1:].split(), " ".join(lines[2:]).split()
+    if (len(labels), len(names)) != (int(sizes[1]), int(sizes[2])):
+        raise InputError(
+            f"{source.name}, line 1 announces {sizes[1]} samples in {sizes[2]} classes, but the "
+            f"file has {counted(len(labels), 'label')} and {counted(len(names), 'class name')}."
+        )
+    used = list(dict.fromkeys(labels))
+    if set(used) <= set(names):
+        return labels
+    if len(used) != len(names) or set(used) & set(names) - set(filter(is_number, used)):
+        raise InputError(
+            f"{source.name}, line 3 has the labels {examples(used, 8)}, but line 2 names the "
+            f"classes {examples(names, 8)}."
+        )
+    if all(map(str.isdecimal, used)) and used != sorted(used, key=int):
+        raise InputError(
+            f"{source.name}, line 3 is ambiguous: GSEA gives the first class name to the first "
+            "label it meets, and GenePattern gives it to the lowest number. Write the class names "
+            "in place of the numbers."
+        )
+    return [names[used.index(label)] for label in labels]

@@ -1,0 +1,5 @@
+"""Transforms and filters that are fitted to training samples and repeated on new ones."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

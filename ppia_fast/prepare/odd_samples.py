@@ -1,0 +1,78 @@
+"""Samples that would wreck a panel: those with no signal, and those on another scale."""
+
+import shlex
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppia_fast.errors import InputError
+from ppia_fast.prepare.survey import LARGEST_LOG, Survey
+
+# How far a sample's mean may be from the cohort's. Sequencing depth varies the most.
+_FOLD = {"logs": 2.0, "intensities": 10.0, "abundances": 10.0, "counts": 100.0}
+_CENTRED_FOLD = 5.0
+# With fewer genes, one of them can move a sample's mean or leave it without a large value.
+_ENOUGH_GENES = 100
+_FEWEST_GENES = 10
+_SPREADS = 8
+_SHOWN = 10
+
+
+def require_ordinary_samples(survey: Survey, names: Sequence[str], *, scale_matters: bool) -> None:
+    odd = _without_signal(survey)
+    if scale_matters and survey.genes >= _FEWEST_GENES:
+        odd = _on_another_scale(survey) | odd
+    if not odd:
+        return
+    shown = sorted(odd)[:_SHOWN]
+    reasons = "; ".join(f"sample {names[index]!r} {odd[index]}" for index in shown)
+    more = f"; and {len(odd) - _SHOWN} more" if len(odd) > _SHOWN else ""
+    options = " ".join(f"--exclude-sample {shlex.quote(names[index])}" for index in shown)
+    raise InputError(
+        f"{reasons[0].upper()}{reasons[1:]}{more}. Such a sample would decide the panel. Correct "
+        f"it, or leave it out with {options} (exclude_samples= in Python). If the values are "
+        "right, use --keep-odd-samples."
+    )
+
+
+def _without_signal(survey: Survey) -> dict[int, str]:
+    flat = survey.lowest == survey.highest
+    if survey.genes < _FEWEST_GENES:
+        # A few low counts can all be equal by chance.
+        flat &= (survey.highest == 0) & (np.median(survey.zeros) == 0) & (survey.genes > 2)
+    return {
+        int(index): f"is {survey.highest[index]:g} for every gene".replace("is 0 ", "is all zero, ")
+        for index in np.flatnonzero(flat)
+    }
+
+
+def _on_another_scale(survey: Survey) -> dict[int, str]:
+    kind, peak = survey.kind, np.maximum(survey.highest, -survey.lowest)
+    usual_peak, usual_level = np.median(peak), np.median(survey.level)
+    centred = kind == "logs" and np.median(survey.negatives) > 0.25
+
+    distance = np.abs(np.log(np.maximum(survey.level, 1e-300) / max(usual_level, 1e-300)))
+    fold = max(_FOLD[kind], _CENTRED_FOLD * centred, 10.0 * (survey.genes < _ENOUGH_GENES))
+    # The spread lets single cells and other varied cohorts through.
+    allowed = (
+        np.log(fold) if kind == "counts" else max(np.log(fold), _SPREADS * np.median(distance))
+    )
+    odd = {
+        int(index): f"is on another scale: its values average {survey.level[index]:.3g}, and "
+        f"those of the others {usual_level:.3g}"
+        for index in np.flatnonzero(distance > allowed)
+    }
+    if kind == "logs":
+        stray = (peak > max(100, 10 * usual_peak)) & (not centred)
+        reason = "is on another scale than the others, which are logs"
+    else:
+        stray = (peak <= LARGEST_LOG) & (usual_peak > 10 * LARGEST_LOG)
+        stray &= (survey.whole < 1) | (kind != "counts")
+        if np.median(survey.negatives) == 0:
+            stray |= survey.negatives > 0.25
+        reason = "is on another scale than the others, which are not logs"
+    return odd | {
+        int(index): f"{reason}: it runs from {survey.lowest[index]:.4g} to "
+        f"{survey.highest[index]:.4g}, and they reach about {usual_peak:.4g}"
+        for index in np.flatnonzero(stray)
+    }
