@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 
-CONFIDENCE = 0.95
+_Z = ndtri(0.975)
 _GENES_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share of correct predictions, with its 95% interval."""
+    """A figure with its 95% interval."""
 
     value: float
     low: float
@@ -51,22 +51,26 @@ def score(
     predicted: ArrayLike,
     probabilities: np.ndarray | None = None,
     groups: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
 ) -> Scores:
     """Score one or more repeats. Repeats steady the figures but never narrow the intervals.
 
     Args:
         labels: (samples,) true classes.
-        predicted: (samples,) or (repeats, samples) classes, each one found in `labels`.
+        predicted: (samples,) or (repeats, samples) classes.
         probabilities: Shaped like `predicted`, with a last axis of classes in sorted order.
         groups: (samples,) A patient's samples are not independent, and widen the intervals.
+        classes: All that a label or prediction may be; by default those in `labels`. Balanced
+            accuracy and AUC average over the ones that are in `labels`.
     """
-    classes, truth = np.unique(np.asarray(labels), return_inverse=True)
+    classes = np.unique(np.asarray(labels if classes is None else classes))
+    truth = np.searchsorted(classes, np.asarray(labels))
     guesses = np.searchsorted(classes, np.atleast_2d(predicted))
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (truth, guesses), 1)
 
     correct = (guesses == truth).mean(axis=0)
-    units = np.arange(len(truth)) if groups is None else pd.factorize(np.asarray(groups))[0]
+    units = _units(len(truth), groups)
     return Scores(
         accuracy=_estimate(correct, np.ones(len(truth)), units),
         balanced_accuracy=_estimate(correct, balancing_weights(truth), units),
@@ -75,6 +79,20 @@ def score(
             confusion, pd.Index(classes, name="label"), pd.Index(classes, name="predicted")
         ),
     )
+
+
+def balanced_difference(
+    labels: ArrayLike, first: ArrayLike, second: ArrayLike, groups: ArrayLike | None = None
+) -> Estimate:
+    """The balanced accuracy of the `first` predictions less the `second`'s, paired by sample."""
+    labels = np.asarray(labels)
+    right = [(np.atleast_2d(predicted) == labels).mean(axis=0) for predicted in (first, second)]
+    gains, weights = right[0] - right[1], balancing_weights(pd.factorize(labels)[0])
+    value, units = float(weights @ gains), _units(len(labels), groups)
+    # Agresti and Min's half a disagreement each way: agreeing on few samples proves little.
+    variance = np.sum(np.bincount(units, weights * (gains - value)) ** 2) + np.mean(weights**2)
+    reach = float(_Z * np.sqrt(variance))
+    return Estimate(value, max(value - reach, -1), min(value + reach, 1))
 
 
 def balancing_weights(class_numbers: np.ndarray) -> np.ndarray:
@@ -97,6 +115,10 @@ def redundancy(genes: np.ndarray) -> float:
     return float(total / (count * (count - 1) / 2))
 
 
+def _units(samples: int, groups: ArrayLike | None) -> np.ndarray:
+    return np.arange(samples) if groups is None else pd.factorize(np.asarray(groups))[0]
+
+
 def _estimate(correct: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Estimate:
     """Wilson's interval at the effective sample size. Unlike a bootstrap, it has width at 100%."""
     value = float(np.average(correct, weights=weights))
@@ -105,16 +127,16 @@ def _estimate(correct: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Es
     variance = np.sum(np.bincount(units, weights * (correct - value)) ** 2)
     if variance > 0:
         size = min(size, value * (1 - value) / variance)
-    pull = ndtri((1 + CONFIDENCE) / 2) ** 2 / size
+    pull = _Z**2 / size
     middle = (value + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     low, high = np.clip([middle - reach, middle + reach], [0, value], [value, 1])
     return Estimate(value, float(low), float(high))
 
 
-def _auc(truth: np.ndarray, probabilities: np.ndarray) -> float:
+def _auc(truth: np.ndarray, probabilities: np.ndarray) -> float | None:
     """Each class against the rest, averaged over classes and repeats."""
-    classes = probabilities.shape[-1]
-    members = truth[:, None] == np.arange(classes)
-    repeats = probabilities.reshape(-1, len(truth), classes)
-    return float(np.mean([roc_auc_score(members, repeat) for repeat in repeats]))
+    if len(present := np.unique(truth)) < 2:
+        return None
+    repeats = probabilities.reshape(-1, len(truth), probabilities.shape[-1])[:, :, present]
+    return float(np.mean([roc_auc_score(truth[:, None] == present, repeat) for repeat in repeats]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_ROUNDS = 30
+_ROUNDS = 12
 
 
 def shuffle_edges(edges: np.ndarray, seed: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.stats import binomtest, pearsonr
 from sklearn import metrics as sk
 
 from ppia_fast.evaluation import metrics
-from ppia_fast.evaluation.metrics import redundancy, score
+from ppia_fast.evaluation.metrics import balanced_difference, redundancy, score
 
 
 @given(st.integers(3, 5), st.integers(0, 999))
@@ -61,3 +61,21 @@ def test_redundancy_matches_a_loop_over_pairs(monkeypatch):
     assert redundancy(genes) == pytest.approx(slow)
     assert redundancy(np.c_[genes, np.ones(12)]) == pytest.approx(slow)
     assert np.isnan(redundancy(genes[:, :1])) and np.isnan(redundancy(genes[:, :0]))
+
+
+def test_a_file_of_one_class_can_be_scored():
+    probabilities = np.array([[0.2, 0.8], [0.6, 0.4]])
+    scores = score(["b", "b"], ["b", "a"], probabilities, classes=["a", "b"])
+    assert (scores.balanced_accuracy.value, scores.auc) == (0.5, None)
+    assert scores.confusion.to_numpy().tolist() == [[0, 0], [1, 1]]
+
+
+def test_a_paired_difference_is_clear_only_with_enough_disagreements():
+    labels = np.repeat([0, 1], [40, 20])
+
+    def lead_over_errors(count):
+        return balanced_difference(labels, labels, np.r_[labels[: 60 - count], [0] * count])
+
+    assert lead_over_errors(0).low < 0 < lead_over_errors(0).high
+    assert lead_over_errors(2).low < 0 < lead_over_errors(10).low
+    assert lead_over_errors(10).value == pytest.approx(0.25)
