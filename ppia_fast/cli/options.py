@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import fields
-from typing import get_args
+from typing import Any, get_args
 
 from ppia_fast.lp.options import ModelOptions
 
@@ -19,13 +19,39 @@ def add_output_options(
     parser: argparse.ArgumentParser,
     *,
     required: bool = True,
+    dry_run: bool = False,
     metavar: str = "DIR",
     help: str = "folder for the result",
 ) -> None:
-    """Adds `out` and `overwrite`."""
+    """Adds `out`, `overwrite` and, on request, `dry_run`."""
     group = parser.add_argument_group("output")
-    group.add_argument("--out", required=required, metavar=metavar, help=help)
+    out = group.add_argument("--out", required=required, metavar=metavar, help=help)
     group.add_argument("--overwrite", action="store_true", help="replace an earlier result")
+    if dry_run:
+        group.add_argument(
+            "--dry-run",
+            action=_Waive,
+            waives=out,
+            help="report what is read, matched and dropped, and write nothing; needs no --out",
+        )
+
+
+class _Waive(argparse.Action):
+    """A flag that makes a required option optional."""
+
+    def __init__(self, *, waives: argparse.Action, **settings: Any) -> None:
+        super().__init__(nargs=0, **settings)
+        self._waives = waives
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        self._waives.required = False
+        setattr(namespace, self.dest, True)
 
 
 def add_report_option(parser: argparse.ArgumentParser) -> None:

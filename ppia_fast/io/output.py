@@ -73,13 +73,13 @@ class ResultFolder:
     Args:
         out: The folder. With None, `write` writes nothing.
         overwrite: Whether an earlier result may be replaced.
-        inputs: The run's sources. Those that are paths are never replaced.
+        inputs: The run's sources. Like those in its record, they are never replaced.
     """
 
     def __init__(
         self, out: PathLike | None, *, overwrite: bool = False, inputs: Iterable[object] = ()
     ) -> None:
-        self.path = None if out is None else Path(out)
+        self.path = None if out is None else Path(out).expanduser()
         self._overwrite = overwrite
         self._inputs = list(inputs)
         if self.path is not None:
@@ -94,6 +94,7 @@ class ResultFolder:
         """
         if self.path is None:
             return
+        self._inputs += [source.get("path") for source in record["inputs"].values()]
         written = record["files"] = [*files, RESULT_FILE]
         with _writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
@@ -117,7 +118,7 @@ class ResultFile:
     def __init__(
         self, out: PathLike, *, overwrite: bool = False, inputs: Iterable[object] = ()
     ) -> None:
-        self.path = Path(out)
+        self.path = Path(out).expanduser()
         self._overwrite = overwrite
         self._inputs = list(inputs)
         with _writing(self.path):

@@ -1,0 +1,23 @@
+"""Classify new samples with the model that select saved."""
+
+import argparse
+
+from ppia_fast.cli import options
+from ppia_fast.cli.cohort_options import add_cohort_options
+
+WORKFLOW = "predict"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="SELECT_DIR", help="the folder that select wrote, or its model.json"
+    )
+    add_cohort_options(parser, training=False)
+    parser.add_argument(
+        "--align",
+        choices=["auto", "quantile", "none"],
+        help="auto (the default) maps a sample on another scale to the training distribution, or "
+        "refuses it; quantile always maps and none never does, and neither checks",
+    )
+    options.add_output_options(parser)
+    options.add_run_options(parser)

@@ -1,0 +1,29 @@
+"""Select a panel of biomarkers, and save a model that applies it."""
+
+import argparse
+
+from ppia_fast.cli import options
+from ppia_fast.cli.cohort_options import add_cohort_options
+
+WORKFLOW = "select"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_cohort_options(parser)
+    options.add_output_options(parser, dry_run=True)
+    options.add_report_option(parser)
+    options.add_solver_options(parser)
+    options.add_model_options(parser)
+    group = parser.add_argument_group("selection")
+    group.add_argument(
+        "--genes-from",
+        metavar="FILE",
+        help="keep only genes that this second expression file measures, to predict it later",
+    )
+    group.add_argument(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="stop solving then, and return the best panel so far, marked with its gap",
+    )
+    options.add_run_options(parser)

@@ -1,0 +1,229 @@
+"""The one pipeline: prepare, select, classify. `select` fits it and `predict` loads it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from ppia_fast.errors import InputError
+from ppia_fast.estimator import EllipsoidFN, biomarker_table, labels_in_sample_order
+from ppia_fast.io.output import PathLike, ResultFile
+from ppia_fast.kernels.threads import serial_blas
+from ppia_fast.model_file import SavedModel
+from ppia_fast.prepare import Prepare
+from ppia_fast.prepare.align import Alignment, require_method
+from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.wording import examples
+
+MAX_MISSING_GENES = 0.25
+MAX_AFFECTED_BIOMARKERS = 0.5
+_SAMPLES_AT_ONCE = 256
+
+
+def default_classifier() -> Pipeline:
+    """Class-balanced logistic regression, on features that are standardised for its penalty."""
+    return make_pipeline(
+        StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
+    )
+
+
+def fit_classifier(features: ArrayLike, labels: ArrayLike, classifier: Any = None) -> Any:
+    """Fit a copy of `classifier`, or the default. With no features, predict the majority class."""
+    if np.shape(features)[1] == 0:
+        classifier = DummyClassifier()
+    with serial_blas():
+        return clone(default_classifier() if classifier is None else classifier).fit(
+            features, labels
+        )
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """New samples as the model sees them.
+
+    Attributes:
+        features: The biomarkers' scaled values, of shape (samples, biomarkers).
+        aligned: For each sample, whether its quantiles were mapped to the training scale.
+        missing: Samples by panel genes: True where the training mean stood in for a value.
+    """
+
+    features: NDArray[np.float64]
+    aligned: NDArray[np.bool_]
+    missing: pd.DataFrame
+
+
+class Model(ClassifierMixin, BaseEstimator):
+    """A classifier from expression, as a DataFrame of samples by genes, to classes.
+
+    New samples are matched by gene name and treated one by one, so a prediction never depends on
+    the other samples.
+
+    Args:
+        prepare: The transform and filters. By default `Prepare()`.
+        selector: By default `EllipsoidFN()`, which has no network.
+        classifier: Any scikit-learn classifier. Only the default one can be saved.
+        align: `"auto"` maps a sample's quantiles to the training distribution when it is on
+            another scale, and refuses it when that cannot work. `"quantile"` always maps them,
+            and `"none"` never does; neither checks the sample.
+
+    Attributes:
+        prepare_, selector_, classifier_: The fitted steps. A loaded model has no `selector_`.
+        genes_: The genes left after preparing, to which `panel_.columns` refers.
+        panel_, biomarkers_, classes_: As in `EllipsoidFN`.
+    """
+
+    def __init__(
+        self,
+        prepare: Prepare | None = None,
+        selector: EllipsoidFN | None = None,
+        classifier: Any = None,
+        *,
+        align: str = "auto",
+    ) -> None:
+        self.prepare = prepare
+        self.selector = selector
+        self.classifier = classifier
+        self.align = align
+
+    @staticmethod
+    def option_names() -> set[str]:
+        """The keywords that `from_options` takes."""
+        return {"transform", *Prepare().get_params(), *EllipsoidFN().get_params()}
+
+    @classmethod
+    def from_options(
+        cls, network: pd.DataFrame | None = None, *, transform: str = "auto", **options: Any
+    ) -> Self:
+        """Build the steps from flat keywords. `transform` is `Prepare`'s method."""
+        names = Prepare().get_params().keys() - {"method"}
+        preparing = {name: options.pop(name) for name in names & options.keys()}
+        return cls(Prepare(method=transform, **preparing), EllipsoidFN(network, **options))
+
+    def fit(
+        self, X: pd.DataFrame, y: ArrayLike, *, progress: ProgressCallback | None = None
+    ) -> Self:
+        require_method(self.align)
+        labels = np.asarray(labels_in_sample_order(X, y))
+        notify(progress, Progress("preparing"))
+        self.prepare_ = clone(Prepare() if self.prepare is None else self.prepare)
+        prepared = self.prepare_.fit_transform(_as_samples(X))
+        self.selector_ = clone(EllipsoidFN() if self.selector is None else self.selector)
+        self.selector_.fit(prepared, labels, progress=progress)
+        self.genes_ = prepared.columns
+        self.panel_ = self.selector_.panel_
+        matrix = prepared.to_numpy()
+        self.alignment_ = Alignment.fit(matrix)
+        self.classifier_ = fit_classifier(self.panel_.transform(matrix), labels, self.classifier)
+        return self
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self.classifier_.classes_
+
+    @property
+    def biomarkers_(self) -> pd.DataFrame:
+        return biomarker_table(self.panel_, list(self.genes_))
+
+    def predict(self, X: pd.DataFrame | pd.Series) -> NDArray[Any]:
+        features = self.measure(X).features
+        return self.classifier_.predict(features)
+
+    def predict_proba(self, X: pd.DataFrame | pd.Series) -> NDArray[np.float64]:
+        """Probabilities in the order of `classes_`, for classes that are equally common."""
+        features = self.measure(X).features
+        return self.classifier_.predict_proba(features)
+
+    def measure(self, X: pd.DataFrame | pd.Series) -> Measurements:
+        """The biomarkers' values in new samples, and what it took to get them."""
+        check_is_fitted(self, "classifier_")
+        require_method(self.align)
+        samples = _as_samples(X)
+        missing = samples.reindex(columns=self.genes_[np.unique(self.panel_.columns)]).isna()
+        self._require_enough_genes(missing)
+        features = np.empty((len(samples), len(self.panel_)))
+        aligned = np.empty(len(samples), dtype=bool)
+        refusals: dict[str, InputError] = {}
+        for start in range(0, len(samples), _SAMPLES_AT_ONCE):
+            rows = slice(start, start + _SAMPLES_AT_ONCE)
+            values, aligned[rows] = self._on_training_scale(samples.iloc[rows], refusals)
+            features[rows] = self.panel_.transform(values)
+        if refusals:
+            name, reason = next(iter(refusals.items()))
+            raise InputError(
+                f"Sample {name!r} {reason}. Refused {len(refusals)} of {len(samples)} samples "
+                f"({examples(refusals)}). Give expression as measured, leave these out with "
+                "--exclude-sample, or skip this check with --align quantile or --align none."
+            )
+        return Measurements(features, aligned, missing)
+
+    def _on_training_scale(
+        self, samples: pd.DataFrame, refusals: dict[str, InputError]
+    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        samples = samples.reindex(columns=self.prepare_.feature_names_in_)
+        raw = samples[self.genes_].to_numpy()
+        # A transform meant for another scale may give NaN, which counts as being off scale.
+        with np.errstate(all="ignore"):
+            prepared = self.prepare_.transform(samples).to_numpy()
+        values, aligned = np.zeros(raw.shape), np.zeros(len(raw), dtype=bool)
+        for row, name in enumerate(samples.index):
+            try:
+                values[row], aligned[row] = self.alignment_.apply(
+                    raw[row], prepared[row], self.align
+                )
+            except InputError as reason:
+                refusals[str(name)] = reason
+        return values, aligned
+
+    def _require_enough_genes(self, missing: pd.DataFrame) -> None:
+        ends = np.searchsorted(np.unique(self.panel_.columns), self.panel_.columns)
+        absent = missing.to_numpy(dtype=bool)
+        affected = absent[:, ends].any(axis=2).sum(axis=1)
+        too_many = (absent.sum(axis=1) > MAX_MISSING_GENES * absent.shape[1]) | (
+            affected > MAX_AFFECTED_BIOMARKERS * len(ends)
+        )
+        if too_many.any():
+            row = too_many.argmax()
+            genes = list(missing.columns[absent[row]])
+            raise InputError(
+                f"Sample {str(missing.index[row])!r} lacks {len(genes)} of the panel's {absent.shape[1]} "
+                f"genes ({examples(genes, 30)}), which {affected[row]} of its {len(ends)} biomarkers "
+                "need. If the file names genes in another way, give --gene-map. If it does not "
+                "measure them, select again with --genes-from and this file."
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fitted model as plain, versioned data, with nothing about any one sample."""
+        check_is_fitted(self, "classifier_")
+        return SavedModel(
+            self.prepare_, self.genes_, self.alignment_, self.panel_, self.classifier_
+        ).to_dict()
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the fitted model to a JSON file."""
+        ResultFile(path, overwrite=overwrite).write(self.to_dict())
+
+    @classmethod
+    def load(cls, path: PathLike, *, align: str = "auto") -> Self:
+        """Read a saved model, from its file or from the folder that `select` wrote."""
+        saved, model = SavedModel.read(path), cls(align=align)
+        model.prepare_, model.genes_, model.alignment_ = saved.prepare, saved.genes, saved.alignment
+        model.panel_, model.classifier_ = saved.panel, saved.classifier
+        return model
+
+
+def _as_samples(X: object) -> pd.DataFrame:
+    if isinstance(X, pd.Series):
+        X = X.to_frame().T
+    if not isinstance(X, pd.DataFrame):
+        raise InputError(f"Model needs a DataFrame with a column per gene, not {type(X).__name__}.")
+    if not X.columns.is_unique:
+        raise InputError(f"Genes appear twice: {examples(X.columns[X.columns.duplicated()])}.")
+    return X

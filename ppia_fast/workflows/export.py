@@ -1,0 +1,62 @@
+"""Write the whole linear program for other solvers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+
+from ppia_fast.errors import SettingsError
+from ppia_fast.io.output import PathLike, ResultFile, result_record
+from ppia_fast.progress import ProgressCallback
+from ppia_fast.workflows.options import pipeline_settings
+from ppia_fast.workflows.training import describe_training, load_training
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    record: dict[str, Any]
+    notes: list[str]
+
+    def summary(self) -> str:
+        record = self.record
+        settings = f"alpha = {record['alpha']!r} and C = {record['C']!r}"
+        return "\n".join([*self.notes, "", f"Exported the linear program for {settings}."])
+
+
+def export(
+    expression: Any,
+    labels: Any = None,
+    network: Any = None,
+    *,
+    out: PathLike,
+    overwrite: bool = False,
+    genes_from: Any = None,
+    seed: int = 0,
+    progress: ProgressCallback | None = None,
+    **options: Any,
+) -> ExportResult:
+    """Write the linear program that `select` solves to the MPS file `out`.
+
+    The other arguments are those of `select`. Without `alpha` and `C`, both are calibrated.
+    """
+    file = ResultFile(out, overwrite=overwrite, inputs=[expression, labels, network])
+    if file.path.suffix != ".mps":
+        raise SettingsError(f"The file to write must end in .mps, unlike {file.path}.")
+    if options.get("n_features") is not None:
+        raise SettingsError("n_features takes many linear programs. Export one with alpha and C.")
+    cohort, model = load_training(expression, labels, network, options, progress, genes_from)
+    prepare, selector = clone(model.prepare), clone(model.selector)
+    prepared = prepare.fit_transform(cohort.expression)
+    solver = selector.build_solver(prepared, cohort.labels, progress=progress)
+    alpha, C = selector.alpha, selector.C
+    if alpha is None or C is None:
+        solution = solver.solve(alpha, C)
+        alpha, C = solution.alpha, solution.C
+    file.write(lambda path: solver.export(path, alpha, C))
+
+    settings = pipeline_settings(model) | {"seed": seed}
+    record = result_record(
+        "export", settings, cohort.record, alpha=alpha, C=C, preparation=prepare.record_
+    )
+    record["files"] = [file.path.name]
+    return ExportResult(record, describe_training(cohort, prepare))

@@ -1,0 +1,58 @@
+"""What ppia-fast finds on this machine."""
+
+import platform
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any
+
+import psutil
+
+from ppia_fast.io.output import result_record
+from ppia_fast.kernels import describe_devices
+from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.workflows.result import text_table
+
+_LIBRARIES = (
+    *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "numba", "highspy", "matplotlib"),
+    *("anndata", "distributed"),
+)
+
+
+@dataclass(frozen=True)
+class InfoResult:
+    record: dict[str, Any]
+
+    def summary(self) -> str:
+        record = self.record
+        rows = [
+            ("Python", record["python"]),
+            ("platform", record["platform"]),
+            ("memory", f"{record['memory_bytes'] / 1e9:.1f} GB"),
+            *record["devices"].items(),
+            *((name, version or "not installed") for name, version in record["libraries"].items()),
+        ]
+        return text_table(("ppia-fast", record["version"]), rows)
+
+
+def info(*, progress: ProgressCallback | None = None) -> InfoResult:
+    """Versions, cores, memory and GPUs: what to include in a bug report."""
+    notify(progress, Progress("looking for devices"))
+    return InfoResult(
+        result_record(
+            "info",
+            {},
+            {},
+            python=platform.python_version(),
+            platform=platform.platform(),
+            memory_bytes=psutil.virtual_memory().total,
+            devices=describe_devices(),
+            libraries={name: _version(name) for name in _LIBRARIES},
+        )
+    )
+
+
+def _version(library: str) -> str | None:
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return None

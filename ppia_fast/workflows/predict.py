@@ -1,0 +1,184 @@
+"""Classify new samples with the model that `select` saved."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppia_fast.errors import InputError
+from ppia_fast.evaluation import Scores, score
+from ppia_fast.io import Cohort, Source, load_cohort
+from ppia_fast.io.output import PathLike, ResultFolder, result_record
+from ppia_fast.kernels.threads import thread_count
+from ppia_fast.model import Measurements, Model
+from ppia_fast.model_file import model_path
+from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.wording import counted, examples
+from ppia_fast.workflows.result import text_table
+
+_ROWS_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class PredictResult:
+    """Classes for new samples.
+
+    Attributes:
+        record: The content of `result.json`.
+        notes: What was read, aligned and filled in, in sentences.
+        predictions: `sample`, `predicted`, `probability_CLASS` for each class, and any `label`.
+        alignment: `sample`, `aligned` and `missing_genes`.
+        scores: How well the predictions match the labels, if there are any.
+    """
+
+    record: dict[str, Any]
+    notes: list[str]
+    predictions: pd.DataFrame
+    alignment: pd.DataFrame
+    scores: Scores | None
+
+    def summary(self) -> str:
+        table = self.predictions
+        highest = table.filter(regex="^probability_").max(axis=1).map("{:.3f}".format)
+        rows = list(zip(table["sample"], table["predicted"], highest, strict=True))
+        lines = [
+            *self.notes,
+            "",
+            text_table(("sample", "predicted", "probability"), rows[:_ROWS_SHOWN]),
+        ]
+        if len(rows) > _ROWS_SHOWN:
+            lines.append(f"  ... and {len(rows) - _ROWS_SHOWN:,} more")
+        counts = ", ".join(f"{name} {n:,}" for name, n in self.record["predicted"].items())
+        lines += ["", f"Predicted: {counts}."]
+        if self.scores is not None:
+            lines.append(
+                f"Accuracy {self.scores.accuracy} and balanced accuracy "
+                f"{self.scores.balanced_accuracy}, with 95% intervals, on "
+                f"{counted(self.record['scored'], 'labelled sample')}."
+            )
+        return "\n".join(lines)
+
+
+def predict(
+    model: Model | PathLike,
+    expression: Any,
+    labels: Any = None,
+    *,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    align: str | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    progress: ProgressCallback | None = None,
+    **reading: Any,
+) -> PredictResult:
+    """Give each sample a class and probabilities, whatever else its file holds.
+
+    Args:
+        model: The folder that `select` wrote, its `model.json`, or a fitted `Model`.
+        expression: The new samples, as a path or a table.
+        labels: Their true classes, to score the predictions.
+        out: The folder for the result. With None, nothing is written.
+        overwrite: Whether to replace an earlier result.
+        align: See `Model`. By default the model's own setting, which is `"auto"` once saved.
+        threads, seed: Taken as by the other commands. Predicting is serial and not random.
+        progress: Called with each `Progress`. Returning False cancels the run.
+        **reading: Options of `load_cohort`.
+    """
+    thread_count(threads)
+    folder = ResultFolder(out, overwrite=overwrite, inputs=[model])
+    model, model_input = _open_model(model)
+    model.align = align or model.align
+    notify(progress, Progress("reading"))
+    genes = model.prepare_.feature_names_in_
+    cohort = load_cohort(expression, labels, known_genes=genes, require_labels=False, **reading)
+
+    notify(progress, Progress("predicting"))
+    measured = model.measure(cohort.expression)
+    predicted = model.classifier_.predict(measured.features).astype(str)
+    probabilities = model.classifier_.predict_proba(measured.features)
+    classes = model.classes_.astype(str)
+    predictions = pd.DataFrame(
+        {"sample": cohort.expression.index, "predicted": predicted}
+        | {f"probability_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
+    )
+    findings: dict[str, Any] = {
+        "classes": classes,
+        "predicted": {name: np.sum(predicted == name) for name in classes},
+        "samples": len(predictions),
+        "aligned": measured.aligned.sum(),
+        "missing_genes": measured.missing.columns[measured.missing.any()],
+    }
+    notes, scores = [*cohort.summary(), *_describe(measured, model.align)], None
+    if cohort.labels is not None:
+        predictions["label"] = cohort.labels.to_numpy()
+        known = _scorable(cohort, classes, notes)
+        order = np.argsort(classes)
+        scores = score(
+            cohort.labels[known], predicted[known], probabilities[known][:, order], classes=classes
+        )
+        findings |= {**scores.to_dict(), "scored": known.sum()}
+
+    sources = cohort.record | {"inputs": model_input | cohort.record["inputs"]}
+    settings = {"align": model.align, "threads": threads, "seed": seed}
+    record = result_record("predict", settings, sources, **findings)
+    alignment = _alignment_table(measured)
+    folder.write(record, {"predictions.tsv": predictions, "alignment.tsv": alignment})
+    return PredictResult(record, notes, predictions, alignment, scores)
+
+
+def _open_model(model: Model | PathLike) -> tuple[Model, dict[str, Any]]:
+    if isinstance(model, Model):
+        return copy.copy(model), {}
+    return Model.load(model), {"model": Source(model_path(model)).describe()}
+
+
+def _scorable(cohort: Cohort, classes: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Which samples have a label that the model could have given."""
+    labels = pd.Series(cohort.labels)
+    known = labels.isin(classes).to_numpy()
+    strangers = labels[~known].dropna()
+    if not known.any():
+        raise InputError(
+            f"The labels ({examples(strangers.unique())}) are not among the model's classes "
+            f"({examples(classes, 10)}). Rename them, or give --case as select had it."
+        )
+    if len(strangers):
+        notes.append(
+            f"Left {counted(len(strangers), 'sample')} out of the scores, since the model does "
+            f"not know their class: {examples(strangers.unique())}."
+        )
+    return known
+
+
+def _describe(measured: Measurements, method: str) -> list[str]:
+    aligned, samples = int(measured.aligned.sum()), len(measured.aligned)
+    if method == "none":
+        sentences = ["Used the values without aligning them or checking their scale."]
+    elif aligned:
+        why = ", which were off the training scale," * (method == "auto")
+        sentences = [
+            f"Aligned {aligned:,} of {counted(samples, 'sample')}{why} by mapping each one's "
+            "quantiles to the training distribution."
+        ]
+    else:
+        sentences = ["The values are on the training scale, so none was aligned."]
+    if len(genes := measured.missing.columns[measured.missing.any()]):
+        sentences.append(
+            f"Used the training mean for {counted(len(genes), 'missing panel gene')} in "
+            f"{counted(int(measured.missing.any(axis=1).sum()), 'sample')}: {examples(genes, 30)}."
+        )
+    return sentences
+
+
+def _alignment_table(measured: Measurements) -> pd.DataFrame:
+    genes = measured.missing.columns.to_numpy()
+    return pd.DataFrame(
+        {
+            "sample": measured.missing.index,
+            "aligned": measured.aligned,
+            "missing_genes": [" ".join(genes[row]) for row in measured.missing.to_numpy()],
+        }
+    )

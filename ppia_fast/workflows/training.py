@@ -1,0 +1,65 @@
+"""The first step of every workflow that fits the pipeline: keywords to a cohort and a model."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from ppia_fast.errors import InputError
+from ppia_fast.io import Cohort, frames, load_cohort, read_gene_names
+from ppia_fast.lp import ModelOptions
+from ppia_fast.model import Model
+from ppia_fast.prepare import Prepare
+from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.wording import examples
+from ppia_fast.workflows.options import split_options
+
+
+def load_training(
+    expression: Any,
+    labels: Any,
+    network: Any,
+    options: dict[str, Any],
+    progress: ProgressCallback | None,
+    genes_from: Any = None,
+) -> tuple[Cohort, Model]:
+    """Read the cohort, and build the unfitted pipeline that `options` describe."""
+    pipeline, reading = split_options(options)
+    # Refuse a bad setting before a long read.
+    ModelOptions(**{f.name: pipeline[f.name] for f in fields(ModelOptions) if f.name in pipeline})
+    second = None if genes_from is None else frames.open_input(genes_from)
+    notify(progress, Progress("reading"))
+    cohort = load_cohort(expression, labels, network, **reading)
+    if second is not None:
+        cohort = _keep_shared_genes(cohort, second, reading.get("gene_map", ()))
+    return cohort, Model.from_options(cohort.network, **pipeline)
+
+
+def _keep_shared_genes(cohort: Cohort, second: Any, gene_map: Any) -> Cohort:
+    ours = cohort.expression.columns
+    theirs = read_gene_names(second, gene_map=gene_map, known_genes=ours)
+    shared = ours.isin(theirs)
+    if not shared.any():
+        raise InputError(
+            f"--genes-from shares no gene with the expression: it has {examples(theirs)}, and the "
+            f"expression has {examples(ours)}. Give --gene-map to translate the names."
+        )
+    network = cohort.network
+    if network is not None:
+        network = network[network.isin(set(ours[shared])).all(axis=1)]
+    record = cohort.record | {
+        "inputs": cohort.record["inputs"] | {"genes_from": frames.describe_input(second)},
+        "genes_from": {"kept": int(shared.sum()), "dropped": int((~shared).sum())},
+    }
+    return replace(
+        cohort, expression=cohort.expression.loc[:, shared], network=network, record=record
+    )
+
+
+def describe_training(cohort: Cohort, prepare: Prepare) -> list[str]:
+    """What was read, dropped and changed on the way to the engine, in sentences."""
+    sentences = cohort.summary()
+    if shared := cohort.record.get("genes_from"):
+        sentences.append(
+            f"Kept the {shared['kept']:,} genes that the second cohort measures too, and dropped "
+            f"{shared['dropped']:,}."
+        )
+    return [*sentences, *prepare.summary()]
