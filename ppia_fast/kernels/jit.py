@@ -7,20 +7,23 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reordered sums let loops vectorise. The flags that assume finite values are left out.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "fastmath": {"reassoc", "nsz", "contract"},
-    "error_model": "numpy",
-}
-
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and cache between runs where a folder is writable.
+    """Compile on first use, with sums reordered so that loops vectorise.
 
     The cache misses edits to callees in other files, so keep a kernel beside those it calls.
     """
+    return _compile(function, fastmath={"reassoc", "nsz", "contract"})
+
+
+def finite_kernel(function: Function) -> Function:
+    """A `kernel` that never meets NaN or infinity, so that minima and maxima vectorise too."""
+    return _compile(function, fastmath=True)
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No folder is writable, as in some containers.
+        return numba.njit(**options)(function)

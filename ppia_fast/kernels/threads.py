@@ -7,7 +7,7 @@ live for one call are safe inside any host program.
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
@@ -37,7 +37,7 @@ def thread_count(threads: int | None) -> int:
 
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield results in order, so that sums over them do not depend on `threads`."""
     if threads == 1:
         yield from map(function, items)

@@ -1,0 +1,126 @@
+"""What the solver needs from a device.
+
+A *row* is one sample measured against one class, numbered `class * samples + sample`. `Array`
+is an array that lives on the device; `np.ndarray` is always on the host.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+Array = Any
+
+
+@dataclass(frozen=True)
+class Affinities:
+    """How each of F features is made from two genes. A gene's own feature is its square."""
+
+    first: Array  # (F,) uint32
+    second: Array  # (F,) uint32
+    is_difference: Array  # (F,) bool: |x_u - x_v| in place of x_u * x_v
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def take(self, features: Array | slice) -> "Affinities":
+        return Affinities(self.first[features], self.second[features], self.is_difference[features])
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """`scale * |affinity - centre| ** power`, for each of F features and c classes."""
+
+    affinities: Affinities
+    centres: Array  # (c, F) float64, C order, unscaled
+    scales: Array  # (F,) float64
+    power: int  # 1 or 2
+
+    def __len__(self) -> int:
+        return len(self.affinities)
+
+    def take(self, features: Array) -> "Deviations":
+        return Deviations(
+            self.affinities.take(features),
+            self.centres.take(features, axis=1),
+            self.scales[features],
+            self.power,
+        )
+
+
+class Kernels(ABC):
+    """Fused passes over one samples x genes matrix, read as `X - shift` and summed in float64."""
+
+    xp: ModuleType
+    """NumPy, or a module with its interface, for arrays on the device."""
+    device: str
+    samples: int
+    shift: float = 0.0
+
+    @abstractmethod
+    def active(self) -> AbstractContextManager[object]:
+        """The context inside which every other method is called."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> np.ndarray: ...
+
+    @abstractmethod
+    def extremes(self) -> tuple[float, float]:
+        """The smallest and largest entry of X itself. Either is NaN if any entry is."""
+
+    @abstractmethod
+    def summarise(
+        self, affinities: Affinities, members: list[np.ndarray]
+    ) -> tuple[Array, Array, Array]:
+        """Each feature's lowest and highest value, (F,), and its mean in each class, (c, F).
+
+        `members` holds the sample numbers of each class.
+        """
+
+    @abstractmethod
+    def values(self, affinities: Affinities) -> Array:
+        """The unscaled features themselves, (samples, F). Meant for few features."""
+
+    @abstractmethod
+    def price(self, deviations: Deviations, rows: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """Each feature's deviations summed over the ascending `rows`, times `factors`: (F,)."""
+
+    @abstractmethod
+    def distances(self, deviations: Deviations, weights: np.ndarray) -> np.ndarray:
+        """Each row's deviations summed over the features, times `weights`: (c, samples)."""
+
+    @abstractmethod
+    def write_block(
+        self, deviations: Deviations, rows: np.ndarray, factors: np.ndarray, out: Array
+    ) -> None:
+        """Fill `out`, (rows, F), with the deviations of the ascending `rows`, times `factors`.
+
+        `out` may have any strides, so it can be a view of the data array of a CSR or CSC matrix.
+        """
+
+    def stream_blocks(
+        self, deviations: Deviations, blocks: list[tuple[np.ndarray, np.ndarray]], width: int
+    ) -> Iterator[np.ndarray]:
+        """`write_block` for each pair of rows and factors, into host arrays of `width` columns.
+
+        Columns past the features are the caller's to fill. An array is valid until the next.
+        """
+        for rows, factors in blocks:
+            out = self.xp.empty((len(rows), width))
+            self.write_block(deviations, rows, factors, out[:, : len(deviations)])
+            yield self.to_host(out)
+
+    @abstractmethod
+    def gram(self, matrix: Array, weights: Array) -> Array:
+        """`matrix.T @ diag(weights) @ matrix`, for positive weights."""
+
+    @abstractmethod
+    def factorise(self, matrix: Array) -> Callable[[Array], Array]:
+        """A function that solves systems in this symmetric matrix, which may be overwritten.
+
+        Raises `np.linalg.LinAlgError` if the matrix is not positive definite.
+        """
