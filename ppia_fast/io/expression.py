@@ -6,24 +6,28 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ppia_fast.errors import InputError
 from ppia_fast.io import frames, geo, limits
 from ppia_fast.io.cells import heading_key, is_missing, is_number, is_text
 from ppia_fast.io.grid import Column, Grid
-from ppia_fast.io.headings import is_annotation
+from ppia_fast.io.headings import SAMPLE, is_annotation
 from ppia_fast.io.numbers import NumberReader
 from ppia_fast.io.source import Source
 from ppia_fast.io.table import Block, Table
 from ppia_fast.wording import counted, examples
 
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
 _FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
 
 
 def read_grid(data: Any) -> Grid:
     """Read any kind of expression input that `frames.open_input` returned."""
     name = frames.input_name(data, "expression")
+    if isinstance(data, pd.Series):
+        data = data.to_frame("sample 1" if data.name is None else data.name).T
     if (annotated := frames.as_anndata(data)) is not None:
         grid = frames.anndata_grid(annotated, name)
     elif (frame := frames.as_frame(data)) is not None:
@@ -65,15 +69,16 @@ def _read_table(table: Table) -> Grid:
 def _find_header(table: Table) -> list[str]:
     first = table.head[0]
     corner, *rest = first.cells
-    numbers = bool(corner) and not is_annotation(corner) and not any(map(is_text, rest))
-    if not (numbers and any(map(is_number, rest)) and len(first.cells) == table.width):
+    numbers = sum(map(is_number, rest)) > sum(map(is_text, rest))
+    if not (numbers and corner and len(first.cells) == table.width) or is_annotation(corner):
         return table.take_header()
     if (above := table.line_above()) and all(above[1:]):
         return above
     if table.width == 2:
         # One sample without a header, as HTSeq writes it.
         return ["gene", table.source.path.name.split(".")[0]]
-    if all(re.fullmatch(r"\d*", cell) for cell in rest):
+    if not any(_FRACTION.fullmatch(cell) for cell in rest):
+        # Numbered samples.
         return table.take_header()
     if table.titles:
         title = table.titles[-1]
@@ -95,9 +100,11 @@ def _annotation_columns(table: Table, header: list[str]) -> list[int]:
         numeric = sum(bool(re.fullmatch(r"[^\w]{0,2}\d[\d\W]*", cell)) for cell in cells)
         return sum(map(is_text, cells)) > max(numeric, sum(map(is_number, cells)))
 
+    if table.width == 2 and header[1] in SAMPLE and not holds_text(1):
+        return [0]
     found = [i for i, heading in enumerate(header) if is_annotation(heading) or holds_text(i)]
     # The first column names the rows, even with numbers, unless it has fractions.
-    fractions = any(re.fullmatch(r"-?\d*[.,]\d+", row[0]) for row in rows)
+    fractions = any(_FRACTION.fullmatch(row[0]) for row in rows)
     unnamed = [i for i, heading in enumerate(header) if not heading]
     named_at_end = found and found[0] > 1 and not any(is_text(row[0]) for row in rows)
     first = [] if found and (fractions or named_at_end) else [0]

@@ -39,19 +39,20 @@ def describe_input(data: Any) -> dict[str, Any]:
         return data.describe()
     digest = hashlib.sha256()
     if is_anndata(data):
-        arrays = [data.X] if isinstance(data.X, np.ndarray) else [_in_memory(data.X).tocsr()]
-        if not isinstance(data.X, np.ndarray):
-            arrays = [arrays[0].data, arrays[0].indices, arrays[0].indptr]
-        frames = [data.obs, data.var]
+        matrix, text = _in_memory(data.X), [data.obs, data.var]
     else:
         frame = pd.DataFrame(data)
-        numeric = frame.select_dtypes([np.floating])
-        arrays = list(numeric.to_numpy(np.float64, na_value=np.nan).T)
-        frames = [frame.select_dtypes(exclude=[np.floating]), frame.columns.to_frame()]
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    for frame in frames:
-        digest.update(pd.util.hash_pandas_object(frame.astype(str)).to_numpy().tobytes())
+        numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
+        matrix = _floats(frame if numeric.all() else frame.iloc[:, numeric])
+        text = [frame.iloc[:, ~numeric], frame.columns.to_frame()]
+    for start in range(0, matrix.shape[0], 256):
+        digest.update(np.ascontiguousarray(_dense(matrix[start : start + 256])).tobytes())
+    for frame in text:
+        digest.update(
+            pd.util.hash_pandas_object(frame.reset_index(allow_duplicates=True).astype(str))
+            .to_numpy()
+            .tobytes()
+        )
     return {"path": None, "sha256": digest.hexdigest()}
 
 
@@ -106,7 +107,7 @@ def named_columns(frame: pd.DataFrame) -> list[Column]:
 
 
 def frame_grid(frame: pd.DataFrame, name: str, *, in_memory: bool) -> Grid:
-    limits.require_room(*frame.shape, name)
+    limits.require_room(len(frame), frame.shape[1], name)
     headings = [as_text(heading) for heading in frame.columns]
     typed = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
     measured = np.array([not is_annotation(heading) for heading in headings], dtype=bool)
@@ -114,12 +115,10 @@ def frame_grid(frame: pd.DataFrame, name: str, *, in_memory: bool) -> Grid:
         cells = _texts(frame.iloc[:, index])
         measured[index] = sum(map(is_number, cells)) >= sum(map(is_text, cells))
     if (measured & typed).all():
-        values = frame.to_numpy(np.float64, na_value=np.nan)
+        values = _floats(frame)
     else:
         values = np.empty((len(frame), measured.sum()), order="F")
-        values[:, typed[measured]] = frame.iloc[:, measured & typed].to_numpy(
-            np.float64, na_value=np.nan
-        )
+        values[:, typed[measured]] = _floats(frame.iloc[:, measured & typed])
         for position, index in enumerate(np.flatnonzero(measured)):
             if not typed[index]:
                 values[:, position] = _parse(frame.iloc[:, index], name)
@@ -137,13 +136,11 @@ def anndata_grid(data: Any, name: str) -> Grid:
     """Genes go in rows, so that the columns of `var` can name them."""
     if data.X is None:
         raise InputError(f"{name} has no matrix X, so it holds no expression values.")
-    limits.require_room(*data.shape, name)
-    matrix = _in_memory(data.X)
-    dense = matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)
+    limits.require_room(data.n_obs, data.n_vars, name)
     return Grid(
         name,
         "AnnData",
-        dense.T,
+        _dense(_in_memory(data.X)).T,
         _texts(data.obs_names),
         text_columns(data.var.select_dtypes(exclude=["number", "bool"])),
         samples_in="columns",
@@ -154,6 +151,17 @@ def anndata_grid(data: Any, name: str) -> Grid:
 def _in_memory(matrix: Any) -> Any:
     """An AnnData opened with `backed=` reads its matrix only when that is indexed."""
     return matrix if isinstance(matrix, np.ndarray) or hasattr(matrix, "tocsr") else matrix[:]
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)
+
+
+def _floats(frame: pd.DataFrame) -> np.ndarray:
+    """Naming a stand-in for `pd.NA` forces a copy, so do that only for types that can hold one."""
+    if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes)):
+        return frame.to_numpy(np.float64)
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def _texts(values: pd.Series | pd.Index) -> list[str]:

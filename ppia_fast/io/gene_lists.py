@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from ppia_fast.errors import InputError
 from ppia_fast.io import frames
 from ppia_fast.io.cells import is_number, require_readable
@@ -37,13 +40,13 @@ def read_gene_list(
 
 def read_gene_names(data: Any, *, gene_map: Any = (), known_genes: Iterable[str] = ()) -> list[str]:
     """The genes that a second cohort measures, from its expression or from a list of them."""
-    data = frames.open_input(data) if not isinstance(data, list | tuple | set) else list(data)
-    if isinstance(data, list):
+    if isinstance(data, list | tuple | set | pd.Index | np.ndarray):
         return read_gene_list(data, gene_map=gene_map, known_genes=known_genes)
+    data = frames.open_input(data)
     if isinstance(data, Source) and data.suffix not in (".parquet", ".pq", ".h5ad"):
         last = Table(data).head[-1].cells
         if not any(map(is_number, last[1:])):
-            return read_gene_list(data.name, gene_map=gene_map, known_genes=known_genes)
+            return read_gene_list(data.given, gene_map=gene_map, known_genes=known_genes)
     cohort = load_cohort(data, gene_map=gene_map, known_genes=known_genes, require_labels=False)
     return list(cohort.expression.columns[cohort.expression.notna().all()])
 

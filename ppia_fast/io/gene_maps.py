@@ -14,7 +14,7 @@ from ppia_fast.io import frames
 from ppia_fast.io.cells import heading_key, is_number
 from ppia_fast.io.gene_names import SYMBOLS, symbols_behind_date, tidy, usual_kind
 from ppia_fast.io.grid import Column
-from ppia_fast.io.headings import GENE, SYMBOL, is_annotation
+from ppia_fast.io.headings import SYMBOL, is_annotation
 from ppia_fast.io.table import Table
 from ppia_fast.wording import examples
 
@@ -135,8 +135,8 @@ def _choose_columns(header: list[str], rows: Sequence[Sequence[str]], name: str)
         return filled
     if symbols and len(filled) > 2:
         others = [index for index in filled if index != symbols[0]]
-        named = [i for i in others if header[i] in GENE or keys[i] in ("id", "stringproteinid")]
-        return [others[0] if symbols[0] > others[0] or not named else named[0], symbols[0]]
+        named = [i for i in others if keys[i].startswith(("probe", "string")) or keys[i] == "id"]
+        return [(named or others)[0], symbols[0]]
     raise InputError(
         f"{name} is not a gene map: it needs two columns (identifier, symbol) or a column named "
         f"like 'Gene Symbol', but its first row is {examples(header if any(keys) else rows[0])}."
@@ -145,7 +145,7 @@ def _choose_columns(header: list[str], rows: Sequence[Sequence[str]], name: str)
 
 def _links(columns: list[Column], name: str) -> Links:
     identifiers, symbols = columns
-    if symbols.cells and all(is_number(cell) and "." in cell for cell in symbols.cells[1:30]):
+    if any(is_number(cell) and "." in cell for cell in symbols.cells[:30]):
         raise InputError(f"{name} is not a gene map: it holds numbers in place of symbols.")
     assignments = heading_key(symbols.heading) == "geneassignment"
     links: Links = defaultdict(set)

@@ -1,6 +1,7 @@
 """Gene names that need no table to put right, and the kinds of identifier."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
@@ -33,7 +34,7 @@ _KINDS = {
     "probe IDs": r".+_[as]t|AFFX.+|ILMN_\d+|A_\d+_P\d+|TC\d\w+\.\w+\.\d",
     "RefSeq accessions": r"[NX][MRP]_\d+",
     "numeric IDs": r"\d+",
-    "UniProt accessions": r"([OPQ]\d[A-Z\d]{3}\d|A0A[A-Z\d]{7})(-\d+)?",
+    "UniProt accessions": r"(?!P2RY)([OPQ]\d[A-Z\d]{3}\d|A0A[A-Z\d]{7})(-\d+)?",
 }
 _KIND = re.compile("|".join(f"(?P<kind{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())))
 SYMBOLS = "gene symbols"
@@ -44,6 +45,7 @@ def tidy(name: str) -> str:
 
     The result is empty where the row names no gene.
     """
+    name = unicodedata.normalize("NFKC", name)
     if found := _VERSIONED.fullmatch(name):
         return found[1].upper()
     if found := _WITH_ENTREZ_ID.fullmatch(name):

@@ -30,7 +30,7 @@ ANNOTATION = Headings(
     "id|name|index|unnamed0|description|(gene)?(title|type|biotype)",
     "chr|chrom(osome)?|seqnames|start|end|stop|strand|width|(gene|effective)?length|gccontent",
     "(row|grand)?totals?|sum|mean|average|median|stdev|basemean|aveexpr",
-    "log2?(fc|foldchange)|p?val(ue)?|padj|adjpval|fdr|qvalue",
+    "log2?(fc|foldchange)|pval(ue)?|padj|adjpval|fdr|qvalue",
     "group|condition|outcome|status|target|subtype|diagnosis|response|stage|grade",
 )
 

@@ -39,7 +39,7 @@ def link_network(
     unnamed = np.isin(names, translation.outcomes.get("unnamed", []))[codes].reshape(-1, 2)
     dropped = dict(network.dropped)
 
-    def drop(rows: np.ndarray, reason: str) -> np.ndarray:
+    def drop(rows: Any, reason: str) -> np.ndarray:
         dropped[reason] = int(rows.sum())
         return ends[~rows]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ppia_fast.errors import InputError, SettingsError
@@ -14,7 +15,6 @@ from ppia_fast.io.gene_maps import GeneMap, as_list, read_gene_maps
 from ppia_fast.io.gene_names import tidy
 from ppia_fast.io.grid import Axis, Column, Grid
 from ppia_fast.io.headings import is_annotation
-from ppia_fast.io.labels import require_usable_classes
 from ppia_fast.io.linking import link_network
 from ppia_fast.io.matrix import build_matrix
 from ppia_fast.io.networks import NetworkOptions, read_network
@@ -49,8 +49,8 @@ def load_cohort(
     Parameters
     ----------
     expression, labels, network
-        Each a path or a DataFrame; expression can be an AnnData, and labels a Series or a dict.
-        Without `labels`, those inside the expression are used.
+        Each a path or a DataFrame; expression can be an AnnData, labels a Series or a dict,
+        and the network a list of pairs. Without `labels`, those inside the expression are used.
     gene_map
         One identifier table or several, applied to the expression and to the network.
     label_column, sample_column, groups
@@ -67,13 +67,18 @@ def load_cohort(
     known_genes
         Genes to expect, such as a model's. They settle the layout, and the letter case of names.
     require_labels
-        With False, labels are read only if asked for, and any number of classes will do.
+        With False, labels are read only if asked for, any number of classes will do, and a
+        sample without a label is kept, with None.
     """
     if samples_in not in (None, "rows", "columns"):
         raise SettingsError(f"samples_in must be 'rows' or 'columns', not {samples_in!r}.")
     case = None if case is None else as_text(case)
-    options = LabelOptions(label_column, sample_column, _texts(classes), case, groups)
+    options = LabelOptions(
+        label_column, sample_column, _texts(classes), case, groups, require_labels
+    )
     # Opened first, so that a wrong path is reported before any long read.
+    if isinstance(network, list | tuple | np.ndarray):
+        network = pd.DataFrame(network)
     given = {"expression": expression, "labels": labels, "network": network}
     inputs = {role: frames.open_input(data) for role, data in given.items() if data is not None}
     if "expression" not in inputs:
@@ -92,17 +97,15 @@ def load_cohort(
         nodes = dict.fromkeys(edges.first + edges.second)
         expected = known or Spelling(translate(nodes, maps, Spelling()).genes.values())
 
-    if label_column is not None and sheet is None and grid.samples_in is None:
-        _lift_label_column(grid, label_column)
+    if sheet is None and grid.samples_in is None:
+        _lift_sample_columns(grid, [name for name in (label_column, groups) if name])
     table = orient(grid, samples_in, _as_samples(sheet, options), _as_genes(maps, expected))
     samples = choose_samples(table, grid.name, _texts(exclude_samples))
-    if sheet or require_labels or options != LabelOptions(classes=[]):
+    if sheet or options.wants_labels:
         sheet = sheet or _own_sheet(grid, table)
         add_labels(samples, table, grid.name, sheet, options)
-        if require_labels and samples.labels:
-            require_usable_classes(samples.labels, sheet.name)
 
-    genes = _name_genes(table, grid.name, maps, expected, known, options)
+    genes = _name_genes(table, grid.name, maps, expected, known, _covariates(grid, table, sheet))
     matrix, merged = build_matrix(table, genes.genes, samples.names, grid.name)
     pairs, network_record = None, None
     if edges is not None:
@@ -111,7 +114,7 @@ def load_cohort(
         "inputs": _describe(inputs, map_inputs),
         "expression": _expression_record(grid, table, matrix, genes, merged),
         "labels": samples.record,
-        "samples_left_out": {why: names for why, names in samples.left_out.items() if names},
+        "samples_left_out": samples.left_out,
         "network": network_record,
     }
     return Cohort(
@@ -146,12 +149,14 @@ def _as_genes(maps: GeneMap, expected: Spelling) -> Count:
     return lambda names: sum(map(is_gene, set(map(tidy, names)))) if maps or expected else 0
 
 
-def _lift_label_column(grid: Grid, heading: str) -> None:
-    """Labels inside a plain table mean that its samples are in rows, even if they are numbers."""
-    if heading in grid.headings:
-        values = grid.values[:, grid.headings.index(heading)]
-        grid.annotations.append(Column(heading, [as_text(float(value)) for value in values]))
-    if any(heading_key(column.heading) == heading_key(heading) for column in grid.annotations):
+def _lift_sample_columns(grid: Grid, headings: list[str]) -> None:
+    """A plain table that holds its own labels has its samples in rows; they may be numbers."""
+    keys = set(map(heading_key, headings))
+    for index, heading in enumerate(grid.headings if keys else ()):
+        if heading_key(heading) in keys:
+            cells = [as_text(value) for value in grid.values[:, index].tolist()]
+            grid.annotations.append(Column(heading, cells))
+    if any(heading_key(column.heading) in keys for column in grid.annotations):
         grid.samples_in = "rows"
 
 
@@ -165,25 +170,35 @@ def _own_sheet(grid: Grid, table: Oriented) -> SampleSheet:
     return SampleSheet(grid.name, grid.format, columns)
 
 
+def _covariates(grid: Grid, table: Oriented, sheet: SampleSheet | None) -> set[str]:
+    """Columns of numbers that stand among the genes but describe the samples."""
+    if table.samples_in == "columns":
+        return set()
+    shared = {column.heading for column in sheet.columns} if sheet else set()
+    if 2 * len(shared.intersection(table.genes)) > len(table.genes):
+        shared = set()  # the expression was given as its own labels
+    # A clinical table's `EGFR` is a status; the expression's is still the gene.
+    return {c.heading for c in grid.annotations} | {name for name in shared if not name.isupper()}
+
+
 def _name_genes(
     table: Oriented,
     name: str,
     maps: GeneMap,
     expected: Spelling,
     known: Spelling,
-    options: LabelOptions,
+    covariates: set[str],
 ) -> Translation:
     genes = translate(table.genes, maps, expected)
     prefer_current_symbols(genes)
-    # A row of numeric labels taken for a gene would be the perfect biomarker.
-    covariates = {options.label_column, options.groups}
-    annotations = [gene for gene in genes.genes if gene in covariates or is_annotation(gene)]
-    genes.drop([gene for gene in annotations if gene not in expected], "annotation")
+    # Numeric labels taken for a gene would be the perfect biomarker.
+    genes.drop([g for g in genes.genes if g in covariates or is_annotation(g)], "annotation")
     if not genes.genes:
         raise InputError(f"{name} has no usable gene name among {examples(table.genes)}.")
     require_readable(genes.genes.values(), name)
-    if known:
-        genes.genes = {name: known.of(gene) or gene for name, gene in genes.genes.items()}
+    for written, gene in genes.genes.items():
+        if known or gene.islower():
+            genes.genes[written] = expected.of(gene) or gene
     return genes
 
 
@@ -214,4 +229,4 @@ def _series(values: dict[str, str] | None, samples: Samples, name: str | None) -
     if values is None:
         return None
     index = pd.Index(samples.names, name="sample")
-    return pd.Series([values[sample] for sample in samples.names], index, name=name)
+    return pd.Series([values.get(sample) for sample in samples.names], index, name=name)

@@ -8,7 +8,7 @@ import numpy as np
 from ppia_fast.errors import InputError
 from ppia_fast.io.gene_names import SYMBOLS, tidy, usual_kind
 from ppia_fast.io.grid import Axis, Column, Grid
-from ppia_fast.io.headings import GENE, SAMPLE, SYMBOL
+from ppia_fast.io.headings import GENE, LABEL, SAMPLE, SYMBOL
 from ppia_fast.wording import examples
 
 Count = Callable[[Sequence[str]], float]
@@ -45,7 +45,10 @@ def _find_axis(grid: Grid, as_samples: Count, as_genes: Count) -> Axis:
     evidence_for_rows_and_columns = (
         lambda: (max(map(as_samples, beside)), as_samples(grid.headings)),
         lambda: (as_genes(grid.headings), max(map(as_genes, beside))),
-        lambda: (any(h in SAMPLE for h in headings), any(h in GENE for h in headings)),
+        lambda: (
+            any(h in SAMPLE or h in LABEL for h in headings),
+            any(h in GENE for h in headings),
+        ),
         lambda: (_are_gene_ids(grid.headings), any(map(_are_gene_ids, beside))),
     )
     for weigh in evidence_for_rows_and_columns:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ppia_fast.errors import InputError
 from ppia_fast.io.cells import is_missing
@@ -46,10 +47,19 @@ class NameFinder:
         """How many of the names the best column holds."""
         distinct = set(names)
         exact = max(len(distinct & rows.keys()) for _, rows in self._columns)
-        return exact or max(len(match.rows) for match in self._matches(names))
+        if exact:
+            return exact
+        # The first few thousand tell enough, and spare respelling every gene of a genome.
+        spellings = [_spellings(loose_name(name)) for name in names[:2000]]
+        return sum(not self._loose_names.isdisjoint(keys) for keys in spellings)
+
+    @cached_property
+    def _loose_names(self) -> set[str]:
+        return set(map(loose_name, {name for _, rows in self._columns for name in rows}))
 
     def match(self, samples: Sequence[str]) -> Match:
-        matches = self._matches(samples)
+        loose = {sample: loose_name(sample) for sample in samples}
+        matches = [Match(column, _find(loose, rows)) for column, rows in self._columns]
         most = max(len(match.rows) for match in matches)
         best = [match for match in matches if len(match.rows) == most]
         best = [match for match in best if match.column.heading in SAMPLE] or best
@@ -63,10 +73,6 @@ class NameFinder:
         self._require_distinct(best[0])
         self._refuse_lost_zeros(best[0], samples)
         return best[0]
-
-    def _matches(self, samples: Sequence[str]) -> list[Match]:
-        loose = {sample: loose_name(sample) for sample in samples}
-        return [Match(column, _find(loose, rows)) for column, rows in self._columns]
 
     def _require_distinct(self, match: Match) -> None:
         counts = Counter(match.column.cells)
@@ -88,6 +94,11 @@ class NameFinder:
                 )
 
 
+def _spellings(key: str) -> list[str]:
+    """A TCGA barcode starts with those of its vial, its sample and its patient."""
+    return [key, key[:16], key[:15], key[:12]] if _TCGA_BARCODE.match(key) else [key]
+
+
 def _rows_by_name(column: Column) -> dict[str, int]:
     return {name: row for row, name in enumerate(column.cells) if not is_missing(name)}
 
@@ -103,8 +114,6 @@ def _find(loose: dict[str, str], rows: dict[str, int]) -> dict[str, int]:
     for sample, key in loose.items():
         if sample in found or ours[key] > 1:
             continue
-        # A TCGA barcode starts with those of its vial, its sample and its patient.
-        keys = [key, key[:16], key[:15], key[:12]] if _TCGA_BARCODE.match(key) else [key]
-        if (row := next((unique[key] for key in keys if key in unique), None)) is not None:
-            found[sample] = row
+        if hits := [unique[spelling] for spelling in _spellings(key) if spelling in unique]:
+            found[sample] = hits[0]
     return found

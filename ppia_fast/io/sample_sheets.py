@@ -9,7 +9,7 @@ from typing import Any
 
 from ppia_fast.errors import InputError
 from ppia_fast.io import frames, geo, limits
-from ppia_fast.io.cells import clean, is_number
+from ppia_fast.io.cells import clean, is_text
 from ppia_fast.io.grid import Column
 from ppia_fast.io.headings import SAMPLE
 from ppia_fast.io.source import Source
@@ -85,7 +85,7 @@ def _read_cls(source: Source) -> list[str] | None:
     used = list(dict.fromkeys(labels))
     if set(used) <= set(names):
         return labels
-    if len(used) != len(names) or set(used) & set(names) - set(filter(is_number, used)):
+    if len(used) != len(names) or any(label in names and is_text(label) for label in used):
         raise InputError(
             f"{source.name}, line 3 has the labels {examples(used, 8)}, but line 2 names the "
             f"classes {examples(names, 8)}."

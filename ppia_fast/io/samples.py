@@ -1,7 +1,7 @@
 """Which samples take part, with their labels and groups."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,11 @@ class LabelOptions:
     classes: Sequence[str] = ()
     case: str | None = None
     groups: str | None = None
+    required: bool = True
+
+    @property
+    def wants_labels(self) -> bool:
+        return self.required or any((self.label_column, self.classes, self.case, self.groups))
 
 
 @dataclass
@@ -33,6 +38,11 @@ class Samples:
     groups: dict[str, str] | None = None
     left_out: dict[str, list[str]] = field(default_factory=dict)
     record: dict[str, Any] | None = None
+
+    def leave_out(self, reason: str, applies: Callable[[str], bool]) -> None:
+        if names := [name for name in self.names if applies(name)]:
+            self.left_out[reason] = names
+            self.names = [name for name in self.names if not applies(name)]
 
 
 def name_finder(sheet: SampleSheet, options: LabelOptions) -> NameFinder:
@@ -54,11 +64,11 @@ def choose_samples(table: Oriented, name: str, exclude: Sequence[str]) -> Sample
         raise SettingsError(
             f"--exclude-sample: {name} has no sample {examples(unknown)}. It has {examples(named)}."
         )
-    excluded = set(exclude)
-    kept = [sample for sample in named if sample not in excluded]
-    if not kept:
+    samples = Samples(named)
+    samples.leave_out("excluded", set(exclude).__contains__)
+    if not samples.names:
         raise SettingsError("--exclude-sample leaves no sample.")
-    return Samples(kept, left_out={"excluded": [s for s in named if s in excluded]})
+    return samples
 
 
 def add_labels(
@@ -78,12 +88,11 @@ def add_labels(
     labelling.require_consistent_spelling(labelled, where)
     labels = labelling.keep_classes(labelled, options.classes, options.case, where)
 
-    samples.left_out |= {
-        "not_in_labels": [name for name in samples.names if name not in match.rows],
-        "unlabelled": [name for name in match.rows if name not in labelled],
-        "other_classes": [name for name in labelled if name not in labels],
-    }
-    samples.names = [name for name in samples.names if name in labels]
+    if options.required:
+        labelling.require_usable_classes(labels, where)
+        samples.leave_out("not_in_labels", lambda name: name not in match.rows)
+        samples.leave_out("unlabelled", lambda name: name not in labelled)
+    samples.leave_out("other_classes", lambda name: name in labelled and name not in labels)
     samples.labels = labels
     if options.groups is not None:
         samples.groups = _groups(samples.names, sheet, match, options.groups)
@@ -113,11 +122,16 @@ def _match(
         rows = {sample: row for row, sample in enumerate(table.samples)}
         return Match(Column("", table.samples), {name: rows[name] for name in samples.names})
     match = name_finder(sheet, options).match(samples.names)
-    if not match.rows:
+    listed = [cell for cell in match.column.cells if not is_missing(cell)]
+    # Either file may cover more samples than the other, but not both by much.
+    if not match.rows or 2 * len(match.rows) < min(len(samples.names), len(listed)):
         varied = max(sheet.columns, key=lambda column: len(set(column.cells)))
+        theirs = listed if match.rows else varied.cells
         raise InputError(
-            f"No sample of {name} is named in {sheet.name}. The expression has "
-            f"{examples(samples.names)}; the labels have {examples(varied.cells)}. Samples are "
+            f"{f'Only {len(match.rows):,}' if match.rows else 'None'} of the "
+            f"{len(samples.names):,} samples of {name} can be found in {sheet.name}. The "
+            f"expression has {examples(s for s in samples.names if s not in match.rows)}; the "
+            f"labels have {examples(s for s in theirs if s not in match.rows)}. Samples are "
             "matched by name, so check that the files belong together."
         )
     if unread := [heading for heading in table.ignored_columns if heading in match.column.cells]:

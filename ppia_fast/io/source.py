@@ -1,11 +1,8 @@
 """A file that the user named: its lines, whatever the compression, and its checksum."""
 
 import hashlib
-import lzma
 import os
-import tarfile
 import zipfile
-import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -23,8 +20,6 @@ FilePath = str | os.PathLike[str]
 
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zip", ".zst", ".tar"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-_DAMAGE = (OSError, ValueError, ImportError, zlib.error, lzma.LZMAError)
-_BAD_ARCHIVE = (zipfile.BadZipFile, tarfile.TarError)
 
 
 class Source:
@@ -33,7 +28,7 @@ class Source:
     def __init__(self, path: FilePath) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"Expected a file's path or a DataFrame, not {type(path).__name__}.")
-        self.name = os.fspath(path)
+        self.given = self.name = os.fspath(path)
         file, separator, sheet = self.name.rpartition("::")
         if not separator or Path(file).suffix.lower() not in _WORKBOOKS:
             file, sheet = self.name, ""
@@ -70,7 +65,7 @@ class Source:
     def open_bytes(self) -> Iterator[IO[bytes]]:
         """For libraries that read a binary format; what they raise becomes an `InputError`."""
         with (
-            self._explaining_damage(Exception),
+            self._explaining_damage(),
             get_handle(self.path, "rb", compression="infer", is_text=False) as opened,
         ):
             yield opened.handle
@@ -134,7 +129,8 @@ class Source:
             if self.sheet and self.sheet not in book.sheet_names:
                 raise InputError(f"{self.name}: no such sheet. There are {examples(visible, 20)}.")
             for name in [self.sheet] if self.sheet else visible:
-                if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                if rows := sheet.to_python(skip_empty_area=False):
                     break
             else:
                 raise InputError(f"{self.name} is empty.")
@@ -144,7 +140,8 @@ class Source:
         return ["\t".join(" ".join(as_text(cell).split()) for cell in row) for row in rows]
 
     @contextmanager
-    def _explaining_damage(self, *also: type[Exception]) -> Iterator[None]:
+    def _explaining_damage(self) -> Iterator[None]:
+        """Each decompressor and binary reader has its own exceptions, with no common base."""
         try:
             yield
         except (PpiaError, MemoryError):
@@ -153,7 +150,7 @@ class Source:
             raise InputError(f"{self.name} is truncated. Download or copy it again.") from None
         except PermissionError:
             raise InputError(f"{self.name} cannot be read: permission denied.") from None
-        except (*_DAMAGE, *_BAD_ARCHIVE, *also) as error:
+        except Exception as error:
             raise InputError(
                 f"{self.name} cannot be read; it may be damaged, truncated, or not what its "
                 f"extension says ({error})."

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ppia_fast.errors import InputError
 from ppia_fast.io import limits
 from ppia_fast.io.cells import clean
+from ppia_fast.io.headings import GENE, SAMPLE
 from ppia_fast.io.source import Source
 from ppia_fast.wording import counted
 
@@ -63,7 +64,8 @@ class Table:
         self.delimiter = _find_delimiter([line for _, line in lines])
         self.head = [Row(number, self.split(line)) for number, line in lines]
         self.width = _commonest([len(row.cells) for row in self.head])
-        self.titles: list[Row] = []
+        start = self._customary_header()
+        self.titles, self.head = self.head[:start], self.head[start:]
         while len(self.head) > 1 and self._starts_with_title():
             self.titles.append(self.head.pop(0))
         self._start = self.head[0].line
@@ -135,7 +137,7 @@ class Table:
             odd = np.flatnonzero(pc.list_value_length(rows).to_numpy() != self.width)
             if len(odd):
                 # A delimiter inside quotes, or a ragged row.
-                redone = [self._fit(self.split(lines[i]), numbers[i]) for i in odd]
+                redone = [self._fit(self.split(lines[i]), numbers[i]) for i in odd.tolist()]
                 order = np.arange(len(lines))
                 order[odd] = len(lines) + np.arange(len(odd))
                 rows = pa.concat_arrays([rows, pa.array(redone, rows.type)]).take(order)
@@ -175,7 +177,7 @@ class Table:
                 if _END_MARKER.match(line) or len(head) == _HEAD_LINES:
                     break
                 # GEO wraps some of its `!` lines, so a comment can follow ordinary text.
-                if _COMMENT.match(line) and (not head or line.lstrip('"').startswith("!S")):
+                if _COMMENT.match(line) and (not head or line.lstrip('"')[:2] in ("!S", "!s")):
                     self.comments.append((number, line))
                     head.clear()
                 elif not _REMARK.match(line):
@@ -190,6 +192,15 @@ class Table:
             state = "has only comments; it may be truncated" if self.comments else "is empty"
             raise InputError(f"{self.name} {state}.")
         return head
+
+    def _customary_header(self) -> int:
+        """The position of a full row that starts with `gene` or `sample`; 0 if there is none."""
+        corners = [row.cells[0] for row in self.head]
+        for position, row in enumerate(self.head[:10]):
+            if row.cells[0] in GENE or row.cells[0] in SAMPLE:
+                full = len(row.cells) == self.width and all(row.cells)
+                return position if full and corners.count(row.cells[0]) == 1 else 0
+        return 0
 
     def _starts_with_title(self) -> bool:
         first, second = self.head[:2]
@@ -232,11 +243,13 @@ def _find_delimiter(lines: list[str]) -> str:
     """A tab if most lines have one; else the mark that most lines have equally often."""
     bare = [re.sub(r'"[^"]*"', "", line.strip(" ")) for line in lines]
 
-    def agreement(mark: str) -> int:
+    def agreement(mark: str) -> tuple[int, int]:
+        """How many lines agree, and on how many marks."""
         counts = Counter(line.count(mark) for line in bare if mark in line)
-        return max(counts.values()) if 2 * counts.total() >= len(bare) else 0
+        common = 2 * counts.total() >= len(bare)
+        return max((lines, marks) for marks, lines in counts.items()) if common else (0, 0)
 
     for marks in ("\t", ";,", " ", "|"):
-        if agreement(best := max(marks, key=agreement)):
+        if any(agreement(best := max(marks, key=agreement))):
             return best
     return "\t"

@@ -30,15 +30,12 @@ class Survey:
     """The shares of values that are zero, negative, and too large for a logarithm."""
     whole: np.ndarray
     """The share of whole numbers among the values other than zero."""
-    at_lowest: float
-    """The share of the matrix that equals its smallest value."""
 
     @classmethod
     def of(cls, values: np.ndarray, columns: np.ndarray) -> Self:
         samples, genes = len(values), len(columns)
         lowest, highest = np.full(samples, np.inf), np.full(samples, -np.inf)
         size, zeros, negatives, large, whole = np.zeros((5, samples))
-        piles: dict[float, int] = {}
         for part in blocks(genes, samples):
             block = values[:, columns[part]]
             lows = block.min(axis=1)
@@ -47,10 +44,9 @@ class Survey:
             size += np.abs(block).sum(axis=1)
             whole += (block == np.rint(block)).sum(axis=1)
             large += (block > _SURELY_LINEAR).sum(axis=1)
-            if (low := float(lows.min())) <= 0:
+            if lows.min() <= 0:
                 zeros += (block == 0).sum(axis=1)
                 negatives += (block < 0).sum(axis=1)
-            piles[low] = piles.get(low, 0) + np.count_nonzero(block == low)
         return cls(
             genes,
             lowest,
@@ -60,7 +56,6 @@ class Survey:
             negatives / genes,
             large / genes,
             (whole - zeros) / np.maximum(genes - zeros, 1),
-            piles[min(piles)] / (samples * genes),
         )
 
     @property
@@ -82,5 +77,7 @@ class Survey:
         if self.has_many_zeros:
             # RSEM and Salmon estimate counts, many of which are still whole.
             return "counts" if whole > 0.2 else "abundances"
-        floored = self.lowest.min() > 1 and self.at_lowest > 0.02
-        return "counts" if whole == 1 and not floored and self.lowest.min() >= 0 else "intensities"
+        # Arrays were often rounded and cut off at 20 or 100, which every sample then shares.
+        floor = np.median(self.lowest)
+        floored = floor > 1 and np.mean(self.lowest == floor) > 0.8
+        return "counts" if whole == 1 and not floored else "intensities"

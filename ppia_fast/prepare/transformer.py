@@ -77,7 +77,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         if self.min_entropy:
             self._kept = self._scaled[filters.entropies(self._scale(values)) >= self.min_entropy]
             _require_genes(self._kept, f"has an entropy of {self.min_entropy:g} bits", "entropy")
-        self.record_ = {
+        self.record_: dict[str, Any] = {
             "values": survey.kind,
             "transform": self._scaling.method,
             "formula": self._scaling.formula(),
@@ -157,7 +157,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         step.record_ = data["record"]
         if not (
             method in METHODS[1:]
-            and (method != "logcpm" or np.shape(shares) == step._scaled.shape)
+            and (method != "logcpm" or (shares is not None and shares.shape == step._scaled.shape))
             and np.isin(step._scaled, np.arange(step.n_features_in_)).all()
             and np.isin(step._kept, step._scaled).all()
         ):
@@ -224,9 +224,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
 def _numbers(frame: pd.DataFrame) -> np.ndarray:
     if text := [gene for gene, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
         raise InputError(f"Expression must be numbers, but {examples(text)} holds something else.")
-    if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes)):
-        return frame.to_numpy(np.float64)
-    return frame.to_numpy(np.float64, na_value=np.nan)
+    return frame.to_numpy(np.float64)
 
 
 def _require_genes(columns: np.ndarray, condition: str, option: str) -> None:

@@ -1,0 +1,174 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from scipy import stats
+from sklearn.base import clone
+
+from ppia_fast.errors import InputError, SettingsError
+from ppia_fast.prepare import Prepare
+
+
+def cohort(kind, seed=0, samples=20, genes=300):
+    random = np.random.default_rng(seed)
+    logs = random.normal(random.uniform(4, 12, genes), 0.5, (samples, genes))
+    depth = random.uniform(0.3, 3, (samples, 1))
+    counts = random.poisson(depth * 2 ** (1.5 * logs - 8)).astype(float)
+    tpm = counts / counts.sum(axis=1, keepdims=True) * 1e6
+    values = {
+        "logs": logs,
+        "z-scores": stats.zscore(logs),
+        "logged TPM": np.log2(tpm + 1),
+        "intensities": 2**logs,
+        "old arrays": np.rint(2**logs + random.normal(-100, 150, logs.shape)),
+        "floored arrays": np.maximum(np.rint(2**logs), 100),
+        "counts": counts,
+        "TPM": tpm,
+    }[kind]
+    return pd.DataFrame(values, [f"s{i}" for i in range(samples)], [f"G{i}" for i in range(genes)])
+
+
+TRANSFORMS = {
+    "logs": "none",
+    "z-scores": "none",
+    "logged TPM": "none",
+    "intensities": "log2",
+    "old arrays": "log2",
+    "floored arrays": "log2",
+    "counts": "logcpm",
+    "TPM": "log2",
+}
+
+
+@pytest.mark.parametrize("kind", TRANSFORMS)
+def test_auto_logs_once_and_never_twice(kind):
+    values = cohort(kind)
+    step = Prepare()
+    prepared = step.fit_transform(values)
+    assert step.record_["transform"] == TRANSFORMS[kind]
+    assert_frame_equal(values, cohort(kind))
+    assert_frame_equal(Prepare().fit_transform(prepared), prepared)
+
+
+def test_linear_intensities_give_back_their_logs():
+    assert_frame_equal(Prepare().fit_transform(cohort("intensities")), cohort("logs"))
+
+
+def test_old_arrays_get_a_floor_and_no_shift():
+    values = cohort("old arrays")
+    floor = Prepare().fit(values).to_dict()["floor"]
+    assert 80 < floor < 200
+    assert_frame_equal(Prepare().fit_transform(values), np.log2(values.clip(lower=floor)))
+    assert_frame_equal(Prepare(floor=20).fit_transform(values), np.log2(values.clip(lower=20)))
+
+
+def test_counts_are_filtered_and_normalised():
+    counts = cohort("counts")
+    kept = counts.loc[:, (counts > 0).mean() > 0.5]
+    step = Prepare().fit(counts)
+    expected = np.log2(kept.div(kept.sum(axis=1), axis=0) * 1e6 + 1)
+    assert_frame_equal(step.transform(counts), expected)
+    assert step.record_["dropped"]["rarely_detected"] == 300 - kept.shape[1] > 0
+    assert_frame_equal(Prepare("none").fit_transform(counts), counts)
+
+
+def test_counts_of_a_sample_that_lacks_genes_stay_on_the_training_scale():
+    counts = cohort("counts")
+    step = Prepare().fit(counts)
+    partial = counts.copy()
+    partial.iloc[:, ::2] = np.nan
+    assert abs((step.transform(partial) - step.transform(counts)).mean().mean()) < 0.05
+
+
+def test_ranks_ignore_each_samples_scale():
+    logs = cohort("logs").round(1)
+    mixed = pd.concat([logs[:10], 2 ** logs[10:]])
+    expected = (stats.rankdata(logs, axis=1) - 0.5) / 300
+    assert np.allclose(Prepare("rank").fit_transform(mixed), expected)
+
+
+def test_entropy_filter_matches_a_histogram():
+    values = cohort("logs")
+    span = values.min().min(), values.max().max()
+    bits = values.apply(lambda gene: stats.entropy(np.histogram(gene, 10, span)[0], base=2))
+    kept = Prepare(min_entropy=1.45).fit_transform(values)
+    assert 0 < kept.shape[1] < 300
+    assert_frame_equal(kept, values.loc[:, bits >= 1.45])
+
+
+def test_genes_with_missing_values_are_dropped_unless_that_is_most():
+    values = cohort("logs")
+    values.iloc[3, :10] = np.nan
+    assert_frame_equal(Prepare().fit_transform(values), values.iloc[:, 10:])
+    values.iloc[3, :200] = np.nan
+    with pytest.raises(InputError, match=r"200 of 300.*'s3' \(200\).*--exclude-sample"):
+        Prepare().fit(values)
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [
+        *((kind, lambda x: 0 * x) for kind in TRANSFORMS),
+        ("logs", lambda x: 2**x),
+        ("logs", lambda x: x / np.log2(10)),
+        ("logs", stats.zscore),
+        ("logs", lambda x: np.where(x == x.max(), -999, x)),
+        ("intensities", np.log2),
+        ("intensities", lambda x: 1000 * x),
+        ("old arrays", lambda x: np.log2(x.clip(1))),
+        ("counts", lambda x: np.log2(x + 1)),
+        ("counts", lambda x: x // x.max()),
+        ("TPM", lambda x: np.log2(x + 1)),
+    ],
+)
+def test_an_odd_sample_is_named(kind, spoil):
+    values = cohort(kind)
+    values.loc["s7"] = spoil(values.loc["s7"].to_numpy())
+    with pytest.raises(InputError, match=r"^Sample 's7' [^;]*--exclude-sample s7 \("):
+        Prepare().fit(values)
+    assert Prepare(keep_odd_samples=True).fit(values).record_["transform"] == TRANSFORMS[kind]
+
+
+@pytest.mark.parametrize("unlogged", [5, 9, 10, 11, 19])
+def test_a_cohort_merged_from_two_scales_is_refused(unlogged):
+    logs = cohort("logs")
+    with pytest.raises(InputError, match="another scale"):
+        Prepare().fit(pd.concat([2 ** logs[:unlogged], logs[unlogged:]]))
+
+
+@given(
+    seed=st.integers(0, 2**16),
+    kind=st.sampled_from(list(TRANSFORMS)),
+    method=st.sampled_from(["auto", "rank"]),
+)
+def test_a_saved_step_treats_each_new_sample_alone(seed, kind, method):
+    values = cohort(kind, seed)
+    step = Prepare(method, min_entropy=0.3).fit(values[:15])
+    new = values[15:].copy()
+    new.iloc[0, ::7] = np.nan
+    saved = Prepare.from_dict(json.loads(json.dumps(step.to_dict())))
+    one_by_one = pd.concat([saved.transform(new.iloc[[row], ::-1]) for row in range(len(new))])
+    assert_frame_equal(one_by_one, step.transform(new), check_exact=True)
+    assert list(saved.get_feature_names_out()) == list(one_by_one)
+    assert clone(saved).get_params() == step.get_params()
+
+
+def test_bad_settings_and_tables():
+    logs = cohort("z-scores")
+    for settings in ("log", "log2", "logcpm"):
+        with pytest.raises(SettingsError, match=settings):
+            Prepare(settings).fit(logs)
+    for name, value in {"floor": 0, "min_detected": 50, "min_entropy": -1}.items():
+        with pytest.raises(SettingsError, match=name):
+            Prepare(**{name: value}).fit(logs)
+    for value in ("text", np.inf):
+        with pytest.raises(InputError, match="'G5'"):
+            Prepare().fit(logs.assign(G5=value))
+    with pytest.raises(InputError, match="'G5'"):
+        Prepare().fit(logs).transform(logs.drop(columns="G5"))
+    with pytest.raises(InputError, match="inconsistent"):
+        Prepare.from_dict(Prepare().fit(logs).to_dict() | {"kept": [999]})
