@@ -193,10 +193,10 @@ class Model(ClassifierMixin, BaseEstimator):
             row = too_many.argmax()
             genes = list(missing.columns[absent[row]])
             raise InputError(
-                f"Sample {str(missing.index[row])!r} lacks {len(genes)} of the panel's {absent.shape[1]} "
-                f"genes ({examples(genes, 30)}), which {affected[row]} of its {len(ends)} biomarkers "
-                "need. If the file names genes in another way, give --gene-map. If it does not "
-                "measure them, select again with --genes-from and this file."
+                f"Sample {str(missing.index[row])!r} lacks {len(genes)} of the panel's "
+                f"{absent.shape[1]} genes ({examples(genes, 30)}), which {affected[row]} of its "
+                f"{len(ends)} biomarkers need. If the file names genes in another way, give "
+                "--gene-map. If it does not measure them, select again with --genes-from."
             )
 
     def to_dict(self) -> dict[str, Any]:

@@ -73,7 +73,8 @@ class SavedModel:
 
 def model_path(path: PathLike) -> Path:
     """The model's file, given that or the folder that `select` wrote."""
-    return Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    path = Path(path).expanduser()
+    return path / MODEL_FILE if path.is_dir() else path
 
 
 def _encode_classifier(classifier: Any) -> dict[str, Any]:

@@ -48,8 +48,11 @@ class TextConsole:
             line = "\r" + line[: self._width].ljust(self._width)
         print(line, end="" if self._terminal else "\n", file=sys.stderr, flush=True)
 
-    def result(self, result: Result) -> None:
-        print(_printable(result.summary()), flush=True)
+    def result(self, result: Result, out: str | None) -> None:
+        text = result.summary()
+        if out is not None and (files := result.record["files"]):
+            text += f"\n\nWrote {out}" + (f": {', '.join(files)}" if len(files) > 1 else "")
+        print(_printable(text), flush=True)
 
     def error(self, error: PpiaError, bug: Exception | None = None) -> None:
         if bug is not None:
@@ -80,7 +83,7 @@ class JsonConsole:
             self._stage, self._due = progress.stage, time.monotonic() + self._INTERVAL
             self.emit("progress", **asdict(progress))
 
-    def result(self, result: Result) -> None:
+    def result(self, result: Result, out: str | None) -> None:
         print(json.dumps(result.record, allow_nan=False), flush=True)
 
     def error(self, error: PpiaError, bug: Exception | None = None) -> None:

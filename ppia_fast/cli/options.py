@@ -4,6 +4,7 @@ import argparse
 from dataclasses import fields
 from typing import Any, get_args
 
+from ppia_fast.evaluation.options import GRIDS
 from ppia_fast.lp.options import ModelOptions
 
 _MODEL_CHOICES = {
@@ -58,6 +59,31 @@ def add_report_option(parser: argparse.ArgumentParser) -> None:
     """Adds `report`."""
     parser.add_argument(
         "--no-report", dest="report", action="store_false", help="do not write report.html"
+    )
+
+
+def add_resampling_options(group: argparse._ActionsContainer) -> None:
+    """Adds `tune`, `groups` and `scheduler`."""
+    group.add_argument(
+        "--tune",
+        nargs="?",
+        const=GRIDS[0],
+        choices=GRIDS,
+        help="choose alpha and C by inner cross-validation, on our grid or the paper's",
+    )
+    group.add_argument(
+        "--groups", metavar="COLUMN", help="the labels' column of patients, to keep each together"
+    )
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
+
+
+def add_gene_sets_option(group: argparse._ActionsContainer) -> None:
+    """Adds `gene_sets`."""
+    group.add_argument(
+        "--gene-sets",
+        action="append",
+        metavar="FILE",
+        help="test the selected genes against this GMT file (repeatable)",
     )
 
 

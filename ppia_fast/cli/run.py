@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import ppia_fast
 from ppia_fast.cli.console import JsonConsole, TextConsole
@@ -19,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     console = JsonConsole() if "--json" in argv else TextConsole()
     bug = None
     try:
-        _show(console, _run(console, argv or ["--help"]))
+        arguments = vars(build_parser().parse_args(argv or ["--help"]))
+        _show(console, _run(console, arguments), arguments.get("out"))
         return 0
     except PpiaError as raised:
         error = raised
@@ -33,8 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return error.exit_status
 
 
-def _run(console: Console, argv: list[str]) -> Result:
-    arguments = vars(build_parser().parse_args(argv))
+def _run(console: Console, arguments: dict[str, Any]) -> Result:
     arguments.pop("json", None)
     progress = None if arguments.pop("quiet", False) else console.progress
     with console.working():
@@ -42,9 +43,9 @@ def _run(console: Console, argv: list[str]) -> Result:
         return workflow(**arguments, progress=progress)
 
 
-def _show(console: Console, result: Result) -> None:
+def _show(console: Console, result: Result, out: str | None) -> None:
     try:
-        console.result(result)
+        console.result(result, out)
     except OSError as error:
         # Python flushes again on exit, which would fail in the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -45,7 +45,7 @@ def result_record(
 
 def read_result(folder: PathLike) -> dict[str, Any]:
     """The `result.json` of an earlier run."""
-    return read_versioned(Path(folder, RESULT_FILE), "result", FORMAT_VERSION)
+    return read_versioned(Path(folder, RESULT_FILE).expanduser(), "result", FORMAT_VERSION)
 
 
 def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:

@@ -42,14 +42,9 @@ class PredictResult:
     def summary(self) -> str:
         table = self.predictions
         highest = table.filter(regex="^probability_").max(axis=1).map("{:.3f}".format)
-        rows = list(zip(table["sample"], table["predicted"], highest, strict=True))
-        lines = [
-            *self.notes,
-            "",
-            text_table(("sample", "predicted", "probability"), rows[:_ROWS_SHOWN]),
-        ]
-        if len(rows) > _ROWS_SHOWN:
-            lines.append(f"  ... and {len(rows) - _ROWS_SHOWN:,} more")
+        rows = zip(table["sample"], table["predicted"], highest, strict=True)
+        header = ("sample", "predicted", "probability")
+        lines = [*self.notes, "", text_table(header, rows, limit=_ROWS_SHOWN)]
         counts = ", ".join(f"{name} {n:,}" for name, n in self.record["predicted"].items())
         lines += ["", f"Predicted: {counts}."]
         if self.scores is not None:

@@ -13,8 +13,14 @@ class Result(Protocol):
         """What the command prints for a person."""
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Aligned columns for a summary."""
-    cells = [[str(cell) for cell in row] for row in (header, *rows)]
+def text_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, limit: int | None = None
+) -> str:
+    """Aligned columns for a summary. Rows past `limit` are only counted."""
+    rows = list(rows)
+    cells = [[str(cell) for cell in row] for row in (header, *rows[:limit])]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    if hidden := len(rows) + 1 - len(cells):
+        lines.append(f"  ... and {hidden:,} more")
+    return "\n".join(lines)

@@ -1,24 +1,35 @@
 """From a cohort and a network to a certified panel and a saved model."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal, overload
 
-import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
+from ppia_fast import evaluation
+from ppia_fast.enrichment import GeneList, enrich_lists, read_gene_sets
 from ppia_fast.errors import PpiaError, SolverError
-from ppia_fast.io import Cohort, edge_columns
-from ppia_fast.io.output import PathLike, ResultFolder, result_record
-from ppia_fast.io.output_formats import Content
+from ppia_fast.io import Cohort
+from ppia_fast.io.output import PathLike, ResultFolder
 from ppia_fast.model import Model
-from ppia_fast.model_file import MODEL_FILE
 from ppia_fast.progress import Progress, ProgressCallback, notify
-from ppia_fast.wording import counted
 from ppia_fast.workflows.options import pipeline_settings
 from ppia_fast.workflows.select_result import DryRun, SelectResult
-from ppia_fast.workflows.training import describe_training, load_training
+from ppia_fast.workflows.training import load_training
 
 
+@overload
+def select(
+    expression: Any, labels: Any = ..., network: Any = ..., *, dry_run: Literal[True], **more: Any
+) -> DryRun: ...
+@overload
+def select(
+    expression: Any,
+    labels: Any = ...,
+    network: Any = ...,
+    *,
+    dry_run: Literal[False] = ...,
+    **more: Any,
+) -> SelectResult: ...
 def select(
     expression: Any,
     labels: Any = None,
@@ -29,49 +40,81 @@ def select(
     dry_run: bool = False,
     report: bool = True,
     genes_from: Any = None,
+    tune: bool | str | None = None,
+    stability: int | None = None,
+    gene_sets: Any = (),
+    scheduler: Any = None,
     seed: int = 0,
     progress: ProgressCallback | None = None,
     **options: Any,
 ) -> SelectResult | DryRun:
+    """Select the few interactions and genes that separate the classes.
+
+    Args:
+        expression, labels, network: Paths or tables, as for `load_cohort`. Without a network, only
+            genes are selected.
+        out: The folder for the result. With None, nothing is written.
+        overwrite: Whether to replace an earlier result.
+        dry_run: Only read, match and prepare, and report on that.
+        report: Whether `out` gets a `report.html`.
+        genes_from: A second cohort's expression, or a list of genes. Only its genes are kept.
+        tune: Choose `alpha` and `C` by cross-validation, on the `"relative"` or `"paper"` grid.
+        stability: Count how often each biomarker is chosen in this many subsamples.
+        gene_sets: GMT files to test the panel's genes against.
+        scheduler: A Dask address or client, on which to tune and subsample.
+        seed: Fixes the folds and subsamples. Selection itself is not random.
+        progress: Called with each `Progress`. Returning False cancels the run.
+        **options: Those of `load_cohort`, `Prepare` (whose method is `transform`) and
+            `EllipsoidFN`.
+
+    Raises:
+        EmptyPanelError: The settings select nothing. The message gives some that would.
+    """
     folder = ResultFolder(None if dry_run else out, overwrite=overwrite)
+    sets = read_gene_sets(gene_sets) if gene_sets else None
     cohort, model = load_training(expression, labels, network, options, progress, genes_from)
-    settings = pipeline_settings(model) | {"seed": seed}
+    if sets is not None:
+        inputs = cohort.record["inputs"] | sets.inputs
+        cohort = replace(cohort, record=cohort.record | {"inputs": inputs})
+    grid = "relative" if tune is True else tune or None
+    settings = pipeline_settings(model) | {"tune": grid, "stability": stability, "seed": seed}
     if dry_run:
-        return _dry_run(cohort, model, settings)
-    model.fit(cohort.expression, cohort.labels, progress=progress)
-    if not len(model.panel_):
-        raise _explain_empty_panel(cohort, model)
-    result = _result(cohort, model, settings)
-    if folder.path:
-        notify(progress, Progress("writing"))
-        folder.write(result.record, _files(result))
+        return DryRun(cohort, clone(model.prepare).fit(cohort.expression), settings)
+
+    jobs = {
+        "seed": seed,
+        "threads": settings["threads"],
+        "scheduler": scheduler,
+        "progress": progress,
+    }
+    tuning = evaluation.tune(cohort, model, grid=grid, **jobs) if grid else None
+    fitted = clone(model)
+    if tuning is not None:
+        fitted.set_params(selector__alpha=tuning.alpha, selector__C=tuning.C)
+    if not len(fitted.fit(cohort.expression, cohort.labels, progress=progress).panel_):
+        raise _explain_empty_panel(cohort, fitted)
+
+    result = SelectResult(cohort, fitted, settings, tuning)
+    if stability is not None:
+        chosen = evaluation.measure_stability(
+            cohort, model, subsamples=stability, tuning=tuning, **jobs
+        )
+        result = replace(result, stability=chosen)
+    if sets is not None:
+        panel = GeneList("panel", result.genes, result.background)
+        found = enrich_lists([panel], sets, gene_map=options.get("gene_map", ()))
+        result = replace(result, enrichment=found)
+    write_selection(result, folder, report, progress)
     return result
 
 
-def _dry_run(cohort: Cohort, model: Model, settings: dict[str, Any]) -> DryRun:
-    prepare = clone(model.prepare).fit(cohort.expression)
-    genes = prepare.get_feature_names_out()
-    size = _problem_size(cohort, genes)
-    record = result_record(
-        "select", settings, cohort.record, dry_run=True, size=size, preparation=prepare.record_
-    )
-    return DryRun(record, [*describe_training(cohort, prepare), _describe_size(size)])
-
-
-def _problem_size(cohort: Cohort, genes: Any) -> dict[str, int]:
-    return {
-        "samples": len(cohort.expression),
-        "classes": pd.Series(cohort.labels).nunique(),
-        "genes": len(genes),
-        "edges": len(edge_columns(cohort.network, genes)),
-    }
-
-
-def _describe_size(size: dict[str, int]) -> str:
-    return (
-        f"That leaves {counted(size['genes'], 'gene')} and {counted(size['edges'], 'edge')}, for "
-        f"{size['samples']:,} samples in {size['classes']} classes."
-    )
+def write_selection(
+    result: SelectResult, folder: ResultFolder, report: bool, progress: ProgressCallback | None
+) -> None:
+    if folder.path is None:
+        return
+    notify(progress, Progress("writing"))
+    folder.write(result.record, result.files())
 
 
 def _explain_empty_panel(cohort: Cohort, model: Model) -> PpiaError:
@@ -81,63 +124,3 @@ def _explain_empty_panel(cohort: Cohort, model: Model) -> PpiaError:
     prepared = model.prepare_.transform(cohort.expression)
     solver = model.selector_.build_solver(prepared, cohort.labels)
     return solver.empty_panel_error(solution.alpha, solution.C)
-
-
-def _result(cohort: Cohort, model: Model, settings: dict[str, Any]) -> SelectResult:
-    solution, biomarkers = model.selector_.solution_, model.biomarkers_
-    biomarkers["highest_in"] = solution.classes[solution.panel.centres.argmax(axis=0)]
-    features = pd.DataFrame(
-        model.panel_.transform(model.prepare_.transform(cohort.expression)),
-        cohort.expression.index,
-        biomarkers["biomarker"],
-    )
-    size = _problem_size(cohort, model.genes_)
-    record = result_record(
-        "select",
-        settings,
-        cohort.record,
-        objective=solution.objective,
-        gap=solution.gap,
-        certified=solution.certified,
-        scope=solution.scope,
-        alpha=solution.alpha,
-        C=solution.C,
-        calibration="data" if settings["alpha"] is None else "given",
-        device=solution.device,
-        device_reason=solution.device_reason,
-        biomarkers=[
-            {
-                "genes": [row.gene_1, row.gene_2] if row.kind == "edge" else [row.gene_1],
-                "weight": row.weight,
-            }
-            for row in biomarkers.itertuples()
-        ],
-        classes=solution.classes,
-        inner_radii=solution.inner_radii,
-        outer_radii=solution.outer_radii,
-        size=size,
-        preparation=model.prepare_.record_,
-        background=_background(cohort, model),
-    )
-    notes = [*describe_training(cohort, model.prepare_), _describe_size(size)]
-    return SelectResult(record, notes, cohort, model, biomarkers, features)
-
-
-def _background(cohort: Cohort, model: Model) -> pd.Index:
-    """The genes that could have been selected."""
-    if model.selector_.features == "edges":
-        return model.genes_[np.unique(edge_columns(cohort.network, model.genes_))]
-    return model.genes_
-
-
-def _files(result: SelectResult) -> dict[str, Content]:
-    def by_sample(table: pd.DataFrame) -> pd.DataFrame:
-        names = pd.DataFrame({"sample": table.index, "label": result.labels}, table.index)
-        return pd.concat([names, table], axis=1)
-
-    return {
-        "biomarkers.tsv": result.biomarkers,
-        "features.tsv": by_sample(result.features),
-        "distances.tsv": by_sample(result.distances),
-        MODEL_FILE: result.model.to_dict(),
-    }

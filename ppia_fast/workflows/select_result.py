@@ -1,30 +1,59 @@
-"""What `select` returns."""
+"""What `select` returns, and the record, tables and summary that follow from it."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ppia_fast.io import Cohort
+from ppia_fast.io import Cohort, edge_columns
+from ppia_fast.io.output import result_record
+from ppia_fast.io.output_formats import Content
 from ppia_fast.lp import Solution
 from ppia_fast.model import Model
+from ppia_fast.model_file import MODEL_FILE
+from ppia_fast.prepare import Prepare
 from ppia_fast.wording import counted
 from ppia_fast.workflows.result import text_table
+from ppia_fast.workflows.training import describe_training, problem_size
+
+if TYPE_CHECKING:
+    from ppia_fast.enrichment import Enrichment
+    from ppia_fast.evaluation import Tuning
 
 _ROWS_SHOWN = 25
+_ORIGINS = {
+    "given": "as given",
+    "data": "calibrated from the data",
+    "tuned": "tuned by cross-validation",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class DryRun:
     """What `select` would work on."""
 
-    record: dict[str, Any]
-    notes: list[str]
+    cohort: Cohort
+    prepare: Prepare
+    settings: dict[str, Any]
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return result_record(
+            "select",
+            self.settings,
+            self.cohort.record,
+            dry_run=True,
+            size=problem_size(self.cohort, self.prepare),
+            preparation=self.prepare.record_,
+        )
 
     def summary(self) -> str:
-        return "\n".join([*self.notes, "", "This was a dry run: nothing was solved or written."])
+        notes = describe_training(self.cohort, self.prepare)
+        return "\n".join([*notes, "", "This was a dry run: nothing was solved or written."])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,20 +61,18 @@ class SelectResult:
     """A panel, and the model that applies it.
 
     Attributes:
-        record: The content of `result.json`.
-        notes: What was read, dropped and changed, in sentences.
         cohort: The samples as read.
         model: The fitted pipeline, ready to predict.
-        biomarkers: `biomarker`, `kind`, `gene_1`, `gene_2` and `weight`, heaviest first.
-        features: Samples by biomarkers, each scaled as the linear program saw it.
+        settings: The settings in force.
+        tuning, stability, enrichment: What those options found, where they were given.
     """
 
-    record: dict[str, Any]
-    notes: list[str]
     cohort: Cohort
     model: Model
-    biomarkers: pd.DataFrame
-    features: pd.DataFrame
+    settings: dict[str, Any]
+    tuning: Tuning | None = None
+    stability: pd.DataFrame | None = None
+    enrichment: Enrichment | None = None
 
     def __repr__(self) -> str:
         return f"<SelectResult: {counted(len(self.biomarkers), 'biomarker')}>"
@@ -54,66 +81,140 @@ class SelectResult:
     def solution(self) -> Solution:
         return self.model.selector_.solution_
 
+    @cached_property
+    def biomarkers(self) -> pd.DataFrame:
+        """`biomarker`, `kind`, `gene_1`, `gene_2`, `weight` and `highest_in`, heaviest first.
+
+        With `stability` there is also the `frequency` with which subsamples chose it.
+        """
+        highest = self.solution.classes[self.solution.panel.centres.argmax(axis=0)]
+        table = self.model.biomarkers_.assign(highest_in=highest)
+        if self.stability is None:
+            return table
+        chosen = self.stability[["gene_1", "gene_2", "frequency"]]
+        return table.merge(chosen, how="left").fillna({"frequency": 0.0})
+
+    @property
+    def genes(self) -> list[str]:
+        """The panel's distinct genes."""
+        return list(self.model.genes_[pd.unique(self.model.panel_.columns.ravel())])
+
+    @property
+    def background(self) -> list[str]:
+        """The genes that could have been selected."""
+        genes = self.model.genes_
+        if self.settings["features"] == "edges":
+            genes = genes[np.unique(edge_columns(self.cohort.network, genes))]
+        return list(genes)
+
     @property
     def labels(self) -> pd.Series:
         return pd.Series(self.cohort.labels)
 
     @cached_property
+    def features(self) -> pd.DataFrame:
+        """Samples by biomarkers, each scaled as the linear program saw it."""
+        prepared = self.model.prepare_.transform(self.cohort.expression)
+        values = self.model.panel_.transform(prepared)
+        return pd.DataFrame(values, prepared.index, self.biomarkers["biomarker"])
+
+    @property
     def distances(self) -> pd.DataFrame:
         """Samples by classes: the weighted distance from each class centre."""
-        return pd.DataFrame(self.solution.distances, self.features.index, self.solution.classes)
+        return pd.DataFrame(self.solution.distances, self.labels.index, self.solution.classes)
 
-    @cached_property
+    @property
     def radii(self) -> pd.DataFrame:
         """By class: its own samples should lie within `inner`, and the others beyond `outer`."""
+        radii = {"inner": self.solution.inner_radii, "outer": self.solution.outer_radii}
+        return pd.DataFrame(radii, pd.Index(self.solution.classes, name="class"))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read, dropped and changed, in sentences."""
+        return describe_training(self.cohort, self.model.prepare_)
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The content of `result.json`."""
         solution = self.solution
-        radii = np.column_stack([solution.inner_radii, solution.outer_radii])
-        return pd.DataFrame(radii, pd.Index(solution.classes, name="class"), ["inner", "outer"])
+        studies = {"tuning": self.tuning, "enrichment": self.enrichment}
+        given = "data" if self.settings["alpha"] is None else "given"
+        return result_record(
+            "select",
+            self.settings,
+            self.cohort.record,
+            objective=solution.objective,
+            gap=solution.gap,
+            certified=solution.certified,
+            scope=solution.scope,
+            alpha=solution.alpha,
+            C=solution.C,
+            calibration="tuned" if self.tuning else given,
+            device=solution.device,
+            device_reason=solution.device_reason,
+            biomarkers=[_biomarker_record(row) for row in self.biomarkers.to_dict("records")],
+            classes=solution.classes,
+            inner_radii=solution.inner_radii,
+            outer_radii=solution.outer_radii,
+            **{name: study.to_dict() for name, study in studies.items() if study},
+            size=problem_size(self.cohort, self.model.prepare_),
+            preparation=self.model.prepare_.record_,
+            background=self.background,
+        )
+
+    def files(self) -> dict[str, Content]:
+        """The tables and the model, by their names in the result folder."""
+        samples = pd.DataFrame({"sample": self.labels.index, "label": self.labels})
+        files: dict[str, Content] = {
+            "biomarkers.tsv": self.biomarkers,
+            "features.tsv": pd.concat([samples, self.features], axis=1),
+            "distances.tsv": pd.concat([samples, self.distances], axis=1),
+            MODEL_FILE: self.model.to_dict(),
+        }
+        if self.tuning is not None:
+            files["tuning.tsv"] = self.tuning.cells
+        if self.stability is not None:
+            files["stability.tsv"] = self.stability
+        if self.enrichment is not None:
+            files |= self.enrichment.tables()
+        return files
 
     def summary(self) -> str:
-        return "\n".join([*self.notes, "", self._panel_text(), "", *self.verdict()])
+        edges = int((self.biomarkers["kind"] == "edge").sum())
+        headline = (
+            f"Selected {counted(len(self.biomarkers), 'biomarker')}: "
+            f"{counted(edges, 'interaction')} and {counted(len(self.biomarkers) - edges, 'gene')}."
+        )
+        shown = self.biomarkers.drop(columns=["gene_1", "gene_2"])
+        rows = [
+            [f"{cell:.4f}" if isinstance(cell, float) else cell for cell in row]
+            for row in shown.itertuples(index=False)
+        ]
+        table = text_table([name.replace("_", " ") for name in shown], rows, limit=_ROWS_SHOWN)
+        enriched = self.enrichment.summary() if self.enrichment else []
+        return "\n".join([*self.notes, "", headline, "", table, "", *self.verdict(), *enriched])
 
     def verdict(self) -> list[str]:
         """The settings that gave the panel, and how far it is proven, in sentences."""
-        solution = self.solution
-        origin = self.record["calibration"]
-        sentences = [f"alpha = {solution.alpha!r} and C = {solution.C!r} ({_ORIGINS[origin]})."]
+        solution, origin = self.solution, _ORIGINS[self.record["calibration"]]
+        sentences = [f"alpha = {solution.alpha!r} and C = {solution.C!r}, {origin}."]
+        if self.tuning is not None:
+            sentences = [self.tuning.summary()]
         if not solution.certified:
-            sentences.append(
+            return [
+                *sentences,
                 "NOT CERTIFIED: the time limit ran out. This is the best panel so far, with a "
-                f"duality gap of {solution.gap:.2g}."
-            )
-        else:
-            among = " among the remaining candidates only" * (solution.scope == "candidates")
-            sentences.append(
-                f"Certified optimal{among}: objective {solution.objective:.6g}, duality gap "
-                f"{solution.gap:.1e}, on {solution.device}."
-            )
-        return sentences
-
-    def _panel_text(self) -> str:
-        table = self.biomarkers
-        edges = int((table["kind"] == "edge").sum())
-        lines = [
-            f"Selected {counted(len(table), 'biomarker')}: {counted(edges, 'interaction')} and "
-            f"{counted(len(table) - edges, 'gene')}.",
-            "",
+                f"duality gap of {solution.gap:.2g}.",
+            ]
+        among = " among the candidates left by elimination" * (solution.scope == "candidates")
+        return [
+            *sentences,
+            f"Certified optimal{among}: objective {solution.objective:.6g}, duality gap "
+            f"{solution.gap:.1e}, on {solution.device}.",
         ]
-        shown = table.head(_ROWS_SHOWN)
-        columns = {
-            "biomarker": shown["biomarker"],
-            "kind": shown["kind"],
-            "weight": shown["weight"].map("{:.4f}".format),
-            "highest in": shown["highest_in"],
-        }
-        lines.append(text_table(list(columns), zip(*columns.values(), strict=True)))
-        if len(table) > len(shown):
-            lines.append(f"  ... and {len(table) - len(shown):,} more")
-        return "\n".join(lines)
 
 
-_ORIGINS = {
-    "given": "as given",
-    "data": "calibrated from the data",
-    "tuned": "tuned by cross-validation",
-}
+def _biomarker_record(row: dict[str, Any]) -> dict[str, Any]:
+    genes = [row["gene_1"], row["gene_2"]] if row["kind"] == "edge" else [row["gene_1"]]
+    return {"genes": genes} | {key: row[key] for key in ("weight", "frequency") if key in row}

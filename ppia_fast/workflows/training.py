@@ -3,13 +3,15 @@
 from dataclasses import fields, replace
 from typing import Any
 
+import pandas as pd
+
 from ppia_fast.errors import InputError
-from ppia_fast.io import Cohort, frames, load_cohort, read_gene_names
+from ppia_fast.io import Cohort, edge_columns, frames, load_cohort, read_gene_names
 from ppia_fast.lp import ModelOptions
 from ppia_fast.model import Model
 from ppia_fast.prepare import Prepare
 from ppia_fast.progress import Progress, ProgressCallback, notify
-from ppia_fast.wording import examples
+from ppia_fast.wording import counted, examples
 from ppia_fast.workflows.options import split_options
 
 
@@ -62,4 +64,20 @@ def describe_training(cohort: Cohort, prepare: Prepare) -> list[str]:
             f"Kept the {shared['kept']:,} genes that the second cohort measures too, and dropped "
             f"{shared['dropped']:,}."
         )
-    return [*sentences, *prepare.summary()]
+    size = problem_size(cohort, prepare)
+    return [
+        *sentences,
+        *prepare.summary(),
+        f"That leaves {counted(size['genes'], 'gene')} and {counted(size['edges'], 'edge')}, for "
+        f"{size['samples']:,} samples in {size['classes']} classes.",
+    ]
+
+
+def problem_size(cohort: Cohort, prepare: Prepare) -> dict[str, int]:
+    genes = prepare.get_feature_names_out()
+    return {
+        "samples": len(cohort.expression),
+        "classes": pd.Series(cohort.labels).nunique(),
+        "genes": len(genes),
+        "edges": len(edge_columns(cohort.network, genes)),
+    }

@@ -26,4 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="stop solving then, and return the best panel so far, marked with its gap",
     )
+    options.add_gene_sets_option(group)
+    group.add_argument(
+        "--stability",
+        type=int,
+        metavar="N",
+        help="count how often each biomarker is chosen in N subsamples",
+    )
+    options.add_resampling_options(group)
     options.add_run_options(parser)
