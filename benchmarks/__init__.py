@@ -1,0 +1,1 @@
+"""The benchmarks of ppia-fast. See docs/benchmarks.md."""
