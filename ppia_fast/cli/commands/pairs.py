@@ -1,0 +1,57 @@
+"""Find rules such as "if SRC is high and CAV1 is low, then cancer".
+
+--case and --network are required.
+"""
+
+import argparse
+
+from ppia_fast.cli import options
+from ppia_fast.cli.cohort_options import add_cohort_options
+from ppia_fast.pairs.options import RuleOptions
+
+WORKFLOW = "find_pair_rules"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_cohort_options(parser)
+    options.add_output_options(parser)
+    group = parser.add_argument_group("rules")
+    group.add_argument(
+        "--max-entropy",
+        type=float,
+        metavar="BITS",
+        help=f"keep states with less entropy (default: {RuleOptions.max_entropy})",
+    )
+    group.add_argument(
+        "--max-p",
+        type=float,
+        metavar="P",
+        help=f"largest family-wise p (default: {RuleOptions.max_p}; 1 gives the paper's list)",
+    )
+    group.add_argument(
+        "--permutations",
+        type=int,
+        metavar="N",
+        help=f"how often to permute the labels (default: {RuleOptions.permutations:,})",
+    )
+    group.add_argument(
+        "--groups",
+        metavar="NAME",
+        help="the labels' column of patients, which permutations and folds respect",
+    )
+    group.add_argument(
+        "--top",
+        type=int,
+        metavar="K",
+        help=f"measure the accuracy of the K best rules (default: {RuleOptions.top}; 0 for none)",
+    )
+    group.add_argument(
+        "--folds", type=int, metavar="K", help="for the cross-validated accuracy (default: 5)"
+    )
+    group.add_argument(
+        "--gene-sets",
+        action="append",
+        metavar="FILE",
+        help="test the signatures against this GMT file (repeatable)",
+    )
+    options.add_run_options(parser)

@@ -1,0 +1,149 @@
+"""Kernels that count the cases in states under many labellings at once.
+
+A set of samples is a row of words. Words are as narrow as the counts: 8 bits up to 255 samples,
+then 16. A vector instruction thus handles as many labellings as it can, from the population count
+to the last comparison. Labellings are the last axis of every array, and those loops vectorise.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from ppia_fast.kernels.jit import kernel
+
+MAX_SAMPLES = int(np.iinfo(np.uint16).max)
+_LINE_BYTES = 64
+
+
+def pack(members: np.ndarray) -> np.ndarray:
+    """Turn (sets, samples) booleans into (sets, words), padded to a multiple of 64 bits."""
+    sets, samples = members.shape
+    packed = np.zeros((sets, -(-samples // 64) * 8), dtype=np.uint8)
+    packed[:, : -(-samples // 8)] = np.packbits(members, axis=1)
+    return packed.view(np.min_scalar_type(samples))
+
+
+def set_sizes(sets: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(sets.view(np.uint64)).sum(axis=1, dtype=np.int64)
+
+
+def extreme_counts(
+    genes: np.ndarray, edges: np.ndarray, rows: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The fewest and the most cases in any state of each size, each as (sizes, labellings).
+
+    Among states of one size only these two can have the smallest tail, which keeps tails out of
+    the loop over edges.
+
+    Args:
+        genes: (n, words) the samples in which each gene is high.
+        edges: (q, 2) rows of `genes`.
+        rows: (q, 4) for the states 00, 01, 10 and 11, a row of the result that stands for its size.
+        labels: (labellings, samples) booleans.
+    """
+    width, sizes = len(labels), int(rows.max()) + 1
+    fewest, most, cases = (_aligned(n, width, genes.dtype) for n in (sizes, sizes, 1))
+    fewest[:], most[:], cases[:] = labels.shape[1], 0, np.count_nonzero(labels, axis=1)
+    scratch = _aligned(len(genes) + 1, width, genes.dtype)
+    _extreme_counts(genes, edges, rows, _words(labels), cases[0], scratch, fewest, most)
+    return fewest, most
+
+
+def count_at_least(states: np.ndarray, limits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each packed state, how many rows of `labels` put at least its limit of cases in it."""
+    return _count_at_least(states, limits, _words(labels), _aligned(1, len(labels), states.dtype))
+
+
+def _words(labels: np.ndarray) -> np.ndarray:
+    packed = pack(labels)
+    words = _aligned(packed.shape[1], len(labels), packed.dtype)
+    words[:] = packed.T
+    return words
+
+
+def _aligned(rows: int, width: int, dtype: np.dtype) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    memory = np.empty(rows * width + _LINE_BYTES, dtype=dtype)
+    start = -memory.ctypes.data % _LINE_BYTES // memory.itemsize
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
+@intrinsic
+def _popcount(typing_context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@kernel
+def _count_shared(
+    sets: np.ndarray, u: int, v: int, labellings: np.ndarray, counts: np.ndarray, row: int
+) -> None:
+    """Fill `counts[row]` with the cases that are in both `sets[u]` and `sets[v]`."""
+    narrow = counts.dtype.type  # Numba would widen every step to 64 bits.
+    for p in range(counts.shape[1]):
+        counts[row, p] = 0
+    for word in range(0, sets.shape[1], 4):
+        a = sets[u, word] & sets[v, word]
+        b = sets[u, word + 1] & sets[v, word + 1]
+        c = sets[u, word + 2] & sets[v, word + 2]
+        d = sets[u, word + 3] & sets[v, word + 3]
+        for p in range(counts.shape[1]):
+            counts[row, p] += (
+                _popcount(narrow(a & labellings[word, p]))
+                + _popcount(narrow(b & labellings[word + 1, p]))
+                + _popcount(narrow(c & labellings[word + 2, p]))
+                + _popcount(narrow(d & labellings[word + 3, p]))
+            )
+
+
+@kernel
+def _extreme_counts(
+    genes: np.ndarray,
+    edges: np.ndarray,
+    rows: np.ndarray,
+    labellings: np.ndarray,
+    cases: np.ndarray,
+    high: np.ndarray,
+    fewest: np.ndarray,
+    most: np.ndarray,
+) -> None:
+    """One count for each edge is enough: its genes' own counts give the other three states."""
+    narrow, width, both = high.dtype.type, len(cases), len(genes)
+    for gene in range(len(genes)):
+        _count_shared(genes, gene, gene, labellings, high, gene)
+    for edge in range(len(edges)):
+        u, v = edges[edge, 0], edges[edge, 1]
+        _count_shared(genes, u, v, labellings, high, both)
+        row = rows[edge, 3]
+        for p in range(width):
+            _widen(fewest, most, row, p, high[both, p])
+        row = rows[edge, 2]
+        for p in range(width):
+            _widen(fewest, most, row, p, narrow(high[u, p] - high[both, p]))
+        row = rows[edge, 1]
+        for p in range(width):
+            _widen(fewest, most, row, p, narrow(high[v, p] - high[both, p]))
+        row = rows[edge, 0]
+        for p in range(width):
+            _widen(fewest, most, row, p, narrow(cases[p] - high[u, p] - high[v, p] + high[both, p]))
+
+
+@kernel
+def _widen(fewest: np.ndarray, most: np.ndarray, row: int, p: int, count: int) -> None:
+    fewest[row, p] = min(fewest[row, p], count)
+    most[row, p] = max(most[row, p], count)
+
+
+@kernel
+def _count_at_least(
+    states: np.ndarray, limits: np.ndarray, labellings: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    reached = np.full(len(states), counts.shape[1], dtype=np.int64)
+    for state in range(len(states)):
+        if limits[state] > 0:
+            _count_shared(states, state, state, labellings, counts, 0)
+            short, total = counts.dtype.type(limits[state] - 1), np.int32(0)
+            for p in range(counts.shape[1]):
+                total = np.int32(total + (counts[0, p] > short))
+            reached[state] = total
+    return reached

@@ -1,0 +1,46 @@
+"""What makes a state a rule. Light, so that the command line can read the defaults."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from ppia_fast.errors import SettingsError, TooLargeError
+
+MAX_PERMUTATIONS = 10**8
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions:
+    """The settings of a search for pair rules.
+
+    Attributes:
+        max_entropy: A rule's entropy is below this.
+        max_p: A rule's family-wise p-value is at most this. 1 gives the paper's list.
+        permutations: How many times to permute the labels.
+        top: For how many of the best rules to measure an SVM's accuracy. 0 measures none.
+        seed: Fixes the permutations and the folds.
+    """
+
+    max_entropy: float = 0.3
+    max_p: float = 0.05
+    permutations: int = 100_000
+    top: int = 50
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("max_entropy", "max_p"):
+            if not 0 < (value := getattr(self, name)) <= 1:
+                raise SettingsError(f"{name} must be above 0 and at most 1, not {value}.")
+        for name, least in (("permutations", 1), ("top", 0), ("seed", 0)):
+            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
+                raise SettingsError(
+                    f"{name} must be a whole number of at least {least}, not {value!r}."
+                )
+        if self.permutations > MAX_PERMUTATIONS:
+            raise TooLargeError(
+                f"The limit is {MAX_PERMUTATIONS:,} permutations, not {self.permutations:,}."
+            )
+        if (smallest := 1 / (self.permutations + 1)) > self.max_p:
+            raise SettingsError(
+                f"With {self.permutations:,} permutations no p-value is below {smallest:.2g}, so "
+                f"no rule could reach max_p={self.max_p:g}. Raise --permutations or --max-p."
+            )

@@ -1,0 +1,153 @@
+"""`pairs`: Boolean rules on interacting genes."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppia_fast.enrichment import GeneList, GeneSets, enrich_lists, read_gene_sets
+from ppia_fast.errors import SettingsError
+from ppia_fast.evaluation.metrics import score
+from ppia_fast.folds import FoldCount, make_folds
+from ppia_fast.io import Cohort, load_cohort
+from ppia_fast.io.cells import as_text
+from ppia_fast.io.output import PathLike, ResultFolder, result_record
+from ppia_fast.kernels.threads import thread_count
+from ppia_fast.pairs import accuracy, findings
+from ppia_fast.pairs.options import RuleOptions
+from ppia_fast.pairs.search import search_rules
+from ppia_fast.pairs.study import Study
+from ppia_fast.prepare import Prepare
+from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.workflows.pairs_result import CrossValidation, PairRules
+
+
+def find_pair_rules(
+    expression: Any,
+    labels: Any = None,
+    network: Any = None,
+    *,
+    case: object = None,
+    out: PathLike | None = None,
+    max_entropy: float = RuleOptions.max_entropy,
+    max_p: float = RuleOptions.max_p,
+    permutations: int = RuleOptions.permutations,
+    top: int = RuleOptions.top,
+    folds: FoldCount = 5,
+    gene_sets: PathLike | Iterable[PathLike] | GeneSets = (),
+    transform: str = "auto",
+    seed: int = RuleOptions.seed,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: ProgressCallback | None = None,
+    **options: Any,
+) -> PairRules:
+    """Find rules such as "if SRC is high and CAV1 is low, then cancer" among a network's edges.
+
+    Args:
+        expression, labels, network: Paths or tables, as for `load_cohort`.
+        case: The class to set against the rest.
+        out: The folder for the result. With None, nothing is written.
+        max_entropy, max_p, permutations, top, seed: As in `RuleOptions`.
+        folds: How many folds give the cross-validated accuracy, or `"loo"`.
+        gene_sets: GMT files to test the signatures against.
+        transform: `Prepare`'s method.
+        threads: Cores to use (default: all). The result does not depend on it.
+        overwrite: Whether to replace an earlier result in `out`.
+        progress: Told how each stage is going.
+        options: Other keywords of `load_cohort`, such as `groups`, and of `Prepare`.
+    """
+    rule_options = RuleOptions(
+        max_entropy=max_entropy, max_p=max_p, permutations=permutations, top=top, seed=seed
+    )
+    threads = thread_count(threads)
+    if case is None:
+        raise SettingsError("Pair rules need --case: the class to set against the rest.")
+    if network is None:
+        raise SettingsError("Pair rules need --network: the interactions whose genes to pair.")
+    sets = read_gene_sets(gene_sets) if gene_sets else None
+    set_inputs = sets.inputs if sets else {}
+    inputs = [expression, labels, network, *(file["path"] for file in set_inputs.values())]
+    folder = ResultFolder(out, overwrite=overwrite, inputs=inputs)
+    preparing = {name: options.pop(name) for name in options.keys() & Prepare().get_params()}
+
+    notify(progress, Progress("Reading"))
+    cohort = load_cohort(expression, labels, network, case=case, **options)
+    case = as_text(case)
+    study, control = _study(cohort, case, Prepare(transform, **preparing))
+    names = np.where(study.is_case, case, control)
+    splits = make_folds(names, study.groups, folds=folds, seed=seed) if top else []
+    prepared = study.prepared()
+
+    running: dict[str, Any] = {"threads": threads, "progress": progress}
+    search = search_rules(
+        prepared.values, study.is_case, prepared.edges, study.groups, rule_options, **running
+    )
+    best = search.rules[["column_1", "column_2"]].to_numpy()[:top]
+    rules = findings.rule_table(search.rules, prepared.genes, case, control)
+    rules = rules.join(accuracy.after_selection(study, prepared, best, **running))
+    validation = None
+    if splits:
+        held_out = accuracy.cross_validate(study, rule_options, splits, **running)
+        validation = _score(held_out, study, case, control)
+
+    signatures = findings.signatures(rules, case)
+    background = prepared.genes[np.unique(prepared.edges)].tolist()
+    lists = [GeneList(name, genes, background) for name, genes in signatures.items()]
+    enrichment = sets and enrich_lists(lists, sets, gene_map=options.get("gene_map", ()))
+    sizes = {case: int(study.is_case.sum()), control: int((~study.is_case).sum())}
+    in_rules = np.unique(search.rules[["column_1", "column_2"]])
+    index = study.expression.index
+    result = PairRules(
+        case=case,
+        control=control,
+        rules=rules,
+        switches=findings.switch_pairs(rules, case, control),
+        signatures=signatures,
+        background=background,
+        states_screened=4 * len(prepared.edges),
+        states_below_entropy=search.candidates,
+        notes=list(findings.obstacles(search, sizes, rule_options)),
+        cross_validation=validation,
+        enrichment=enrichment,
+        expression=pd.DataFrame(prepared.values[:, in_rules], index, prepared.genes[in_rules]),
+        labels=pd.Series(names, index, name="label"),
+        options=rule_options,
+        reading=[*cohort.summary(), *prepared.step.summary()],
+    )
+    settings = {"case": case, **asdict(rule_options), "folds": folds}
+    settings |= {"groups": options.get("groups"), **study.prepare.get_params()}
+    settings["transform"] = settings.pop("method")
+    reading = cohort.record | {"inputs": cohort.record["inputs"] | set_inputs}
+    result.record.update(
+        result_record(
+            "pairs", settings, reading, **result.findings(), prepare=prepared.step.record_
+        )
+    )
+    folder.write(result.record, result.tables())
+    return result
+
+
+def _study(cohort: Cohort, case: str, prepare: Prepare) -> tuple[Study, str]:
+    """The cohort as cases and controls, and the controls' name."""
+    assert cohort.labels is not None  # load_cohort refuses a case without labels.
+    is_case = (cohort.labels == case).to_numpy()
+    groups = None if cohort.groups is None else cohort.groups.to_numpy()
+    study = Study(cohort.expression, is_case, cohort.network, groups, prepare)
+    return study, cohort.labels[~is_case].iloc[0]
+
+
+def _score(held_out: accuracy.HeldOut, study: Study, case: str, control: str) -> CrossValidation:
+    truth, predicted = (np.where(is_, case, control) for is_ in (study.is_case, held_out.is_case))
+    predictions = pd.DataFrame(
+        {
+            "sample": study.expression.index,
+            "label": truth,
+            "predicted": predicted,
+            "fold": held_out.fold + 1,
+        }
+    )
+    scores = score(truth, predicted, groups=study.groups)
+    return CrossValidation(scores, held_out.mean_top_accuracy, held_out.best_rules, predictions)

@@ -1,0 +1,204 @@
+"""What `find_pair_rules` returns: as tables, as JSON, in words and as points to plot."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ppia_fast.enrichment import Enrichment
+from ppia_fast.errors import SettingsError
+from ppia_fast.evaluation.metrics import Scores
+from ppia_fast.pairs.options import RuleOptions
+from ppia_fast.wording import counted
+from ppia_fast.workflows.result import text_table
+
+_RULES_IN_SUMMARY = 10
+_SWITCHES_IN_SUMMARY = 3
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """Accuracy with the rules chosen inside the folds.
+
+    Attributes:
+        scores: Of the SVM on each fold's best rule.
+        mean_top_accuracy: The accuracy of one rule's SVM, averaged over each fold's top rules.
+        best_rules: Each fold's best pair of genes. None stands for a fold without a rule, which
+            predicts the larger class.
+        predictions: `sample`, `label`, `predicted` and `fold`.
+    """
+
+    scores: Scores
+    mean_top_accuracy: float
+    best_rules: list[tuple[str, str] | None]
+    predictions: pd.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.scores.to_dict(),
+            "mean_top_accuracy": self.mean_top_accuracy,
+            "best_rules": self.best_rules,
+            "folds_without_rules": self.best_rules.count(None),
+        }
+
+    def summary(self) -> Iterator[str]:
+        yield (
+            f"Cross-validated, with the rules chosen inside {len(self.best_rules)} folds: the best "
+            f"rule has accuracy {self.scores.accuracy} and balanced accuracy "
+            f"{self.scores.balanced_accuracy}; the top rules average {self.mean_top_accuracy:.3f}."
+        )
+        if empty := self.best_rules.count(None):
+            yield f"{counted(empty, 'fold')} had no rule, and predicted the larger class."
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """One rule's picture. `points` has its two genes' values, in the rule's order."""
+
+    rule: str
+    points: pd.DataFrame
+    labels: pd.Series
+    thresholds: tuple[float, float]
+    states: tuple[int, int]
+    predicts: str
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PairRules:
+    """The rules of one cohort.
+
+    Attributes:
+        rules, switches: The tables `rules.tsv` and `switches.tsv`.
+        signatures: The `ensemble` and `case_specific` genes.
+        background: The genes that could have been in a rule.
+        notes: Why rules may be missing, such as a class that is too small.
+        expression: The prepared values of the ensemble's genes, with `labels` for its rows.
+        reading: What was read, dropped and transformed, in sentences.
+        record: The content of `result.json`.
+    """
+
+    case: str
+    control: str
+    rules: pd.DataFrame
+    switches: pd.DataFrame
+    signatures: dict[str, list[str]]
+    background: list[str]
+    states_screened: int
+    states_below_entropy: int
+    notes: list[str]
+    cross_validation: CrossValidation | None
+    enrichment: Enrichment | None
+    expression: pd.DataFrame
+    labels: pd.Series
+    options: RuleOptions
+    reading: list[str]
+    record: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<PairRules: {counted(len(self.rules), 'rule')}, {self.case} or {self.control}>"
+
+    def scatter(self, rank: int) -> Scatter:
+        """What it takes to draw the rule of this rank; the best has rank 1."""
+        if not 1 <= rank <= len(self.rules):
+            raise SettingsError(f"No rule has rank {rank}: there are {len(self.rules):,}.")
+        rule = self.rules.iloc[rank - 1]
+        return Scatter(
+            rule["rule"],
+            self.expression[[rule["gene_1"], rule["gene_2"]]],
+            self.labels,
+            (float(rule["threshold_1"]), float(rule["threshold_2"])),
+            (int(rule["state_1"]), int(rule["state_2"])),
+            rule["predicts"],
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The files of the result folder, by name."""
+        genes = pd.DataFrame({"gene": self.signatures["ensemble"]})
+        genes["case_specific"] = genes["gene"].isin(self.signatures["case_specific"]).astype(int)
+        tables = {"rules.tsv": self.rules, "switches.tsv": self.switches, "signatures.tsv": genes}
+        if self.cross_validation:
+            tables["predictions.tsv"] = self.cross_validation.predictions
+        return tables | (self.enrichment.tables() if self.enrichment else {})
+
+    def findings(self) -> dict[str, Any]:
+        """This command's own keys in `result.json`."""
+        return {
+            "case": self.case,
+            "control": self.control,
+            "states_screened": self.states_screened,
+            "states_below_entropy": self.states_below_entropy,
+            "notes": self.notes,
+            "cross_validation": self.cross_validation and self.cross_validation.to_dict(),
+            "rules": [_rule_record(rule) for rule in self.rules.to_dict("records")],
+            "switches": self.switches.to_dict("records"),
+            "signatures": self.signatures,
+            "background": self.background,
+            "enrichment": self.enrichment and self.enrichment.to_dict(),
+        }
+
+    def summary(self) -> str:
+        parts = [
+            self.reading,
+            [self._headline(), *self.notes],
+            [] if self.rules.empty else [self._best_rules()],
+            list(self._describe_accuracy()),
+            [] if self.rules.empty else list(self._describe_genes()),
+            self.enrichment.summary() if self.enrichment else [],
+        ]
+        return "\n\n".join("\n".join(part) for part in parts if part)
+
+    def _headline(self) -> str:
+        options = self.options
+        return (
+            f"{counted(len(self.rules), 'rule')} for {self.case} against {self.control}. Of "
+            f"{self.states_screened:,} states, {self.states_below_entropy:,} have an entropy below "
+            f"{options.max_entropy:g}; a rule also has a family-wise p of at most "
+            f"{options.max_p:g}, from {options.permutations:,} permutations."
+        )
+
+    def _best_rules(self) -> str:
+        header = ["rule", self.control, self.case, "entropy", "family-wise p"]
+        rows = [
+            (
+                rule.rule,
+                rule.n_control,
+                rule.n_case,
+                f"{rule.entropy:.3f}",
+                f"{rule.family_wise_p:.2g}",
+            )
+            for rule in self.rules.head(_RULES_IN_SUMMARY).itertuples()
+        ]
+        return text_table(header, rows)
+
+    def _describe_accuracy(self) -> Iterator[str]:
+        if self.cross_validation:
+            yield from self.cross_validation.summary()
+        if len(top := self.rules.head(self.options.top)):
+            yield (
+                f"Measured after selection, which flatters them, the top {len(top):,} average a "
+                f"leave-one-out accuracy of {top['accuracy_after_selection'].mean():.3f}; "
+                f"{(top['accuracy_gain'] > 0).sum():,} of them beat their better gene alone."
+            )
+
+    def _describe_genes(self) -> Iterator[str]:
+        yield (
+            f"The rules have {counted(len(self.signatures['ensemble']), 'gene')}, "
+            f"{len(self.signatures['case_specific']):,} of them high in a rule for {self.case}, "
+            f"and {counted(len(self.switches), 'switch pair')}."
+        )
+        yield from (f"  {words}" for words in self.switches["switch"].head(_SWITCHES_IN_SUMMARY))
+
+
+def _rule_record(rule: dict[str, Any]) -> dict[str, Any]:
+    """Put the two genes' values in lists, and leave out accuracies that were not measured."""
+    paired = {
+        f"{name}s": [rule.pop(f"{name}_1"), rule.pop(f"{name}_2")]
+        for name in ("gene", "state", "threshold")
+    }
+    return paired | {
+        name: value
+        for name, value in rule.items()
+        if not (isinstance(value, float) and math.isnan(value))
+    }
