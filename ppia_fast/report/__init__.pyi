@@ -1,0 +1,16 @@
+from .cytoscape import network_graphml as network_graphml
+from .figures.enrichment import enrichment_figure as enrichment_figure
+from .figures.enrichment import p_value_figure as p_value_figure
+from .figures.evaluation import comparison_figure as comparison_figure
+from .figures.evaluation import confusion_figure as confusion_figure
+from .figures.evaluation import overlap_figure as overlap_figure
+from .figures.evaluation import roc_figure as roc_figure
+from .figures.evaluation import stability_figure as stability_figure
+from .figures.network import network_figure as network_figure
+from .figures.pairs import pair_figure as pair_figure
+from .figures.samples import distance_figure as distance_figure
+from .figures.samples import heat_map_figure as heat_map_figure
+from .pages.enrich import enrich_page as enrich_page
+from .pages.evaluate import evaluate_page as evaluate_page
+from .pages.pairs import pairs_page as pairs_page
+from .pages.select import select_page as select_page

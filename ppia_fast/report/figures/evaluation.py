@@ -1,0 +1,158 @@
+"""What a cross-validation found."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from sklearn.metrics import auc, roc_curve
+
+from ppia_fast.errors import InputError
+from ppia_fast.report.figures import style
+from ppia_fast.report.figures.checks import by_class, first_rows
+from ppia_fast.report.figures.lettering import FONT_SIZE, shorten, text_width
+
+STABILITY_ROWS = 30
+_PERCENT = "{x:.0%}"
+_HARDEST_CLASSES = 5
+_FULLY_NUMBERED = 12
+_SMALL_FONT = 7
+
+
+@style.literal_text
+def confusion_figure(confusion: Any) -> Figure:
+    """Counts of true classes, in rows, by predicted classes, shaded as a share of the row."""
+    table = first_rows(pd.DataFrame(confusion), None)
+    shares = table.to_numpy() / np.maximum(table.to_numpy().sum(axis=1, keepdims=True), 1)
+    return _matrix(table, shares, "true class", "predicted class", "share of the true class")
+
+
+@style.literal_text
+def overlap_figure(overlaps: pd.DataFrame) -> Figure:
+    """The genes that each two panels share, from a square table with their sizes as diagonal."""
+    counts = first_rows(overlaps, None).to_numpy()
+    shares = counts / np.maximum(counts.diagonal(), 1)[:, None]
+    return _matrix(overlaps, shares, "", "", "share of the row's genes")
+
+
+def _matrix(table: pd.DataFrame, shares: np.ndarray, rows: str, columns: str, shade: str) -> Figure:
+    count, is_large = len(table), len(table) > _FULLY_NUMBERED
+    side = max(150, 13 * count, min(42 * count, style.WIDTH - 100 - style.widest(table.index)))
+    upright = style.widest(table.columns) + 4 > side / count
+    figure, axes = style.new_figure(
+        side + 100 + style.widest(table.index),
+        side + 30 + (style.widest(table.columns) if upright else 10),
+    )
+    image = axes.pcolormesh(
+        *(np.arange(size + 1) - 0.5 for size in shares.shape[::-1]),
+        shares,
+        cmap=style.shades("Blues"),
+        vmin=0,
+        vmax=1,
+    )
+    # A large table numbers its larger cells, where they fit, and leaves the rest to the shading.
+    size = _SMALL_FONT if is_large else FONT_SIZE
+    for row, column in np.argwhere(shares >= 0.05 * is_large):
+        number = f"{table.iat[row, column]:,}"
+        if text_width(number, size) <= side / count + 1:
+            colour = "white" if shares[row, column] > 0.55 else style.INK
+            axes.text(column, row, number, ha="center", va="center", size=size, color=colour)
+    style.name_rows(axes, list(table.index))
+    names = [shorten(name) for name in table.columns]
+    style.name_columns(axes.xaxis, range(len(names)), names, upright)
+    axes.set(ylabel=rows, xlabel=columns)
+    axes.spines[:].set_visible(False)
+    style.add_colour_bar(axes, image, shade, [0, 0.5, 1], _PERCENT)
+    return figure
+
+
+@style.literal_text
+def roc_figure(probabilities: Any, labels: Any) -> Figure:
+    """Each class against the rest. Among many classes, only the hardest are named.
+
+    Args:
+        probabilities: Held-out samples by classes.
+        labels: Each sample's true class.
+    """
+    table, labels = by_class(probabilities, labels)
+    if len(classes := np.unique(labels)) < 2:
+        raise InputError("A ROC curve needs samples of at least two classes.")
+    curves = {name: roc_curve(labels == name, table[name])[:2] for name in classes}
+    areas = {name: auc(*curve) for name, curve in curves.items()}
+    named = list(classes)
+    if len(classes) > len(style.COLOURS):
+        named = sorted(classes, key=areas.__getitem__)[:_HARDEST_CLASSES]
+    colours = style.class_colours(named)
+
+    figure, axes = style.new_figure(style.HALF_WIDTH, 280)
+    axes.plot([0, 1], [0, 1], color=style.GREY, linestyle=":", linewidth=1)
+    others = [curve for name, curve in curves.items() if name not in named]
+    for curve in others:
+        axes.plot(*curve, color=style.GREY, linewidth=0.6)
+    entries = []
+    for name in named:
+        [line] = axes.plot(*curves[name], color=colours[name], linewidth=1.6)
+        entries.append((f"{shorten(name)}: AUC {areas[name]:.3f}", line))
+    if others:
+        entries.append((f"{len(others)} easier classes", Line2D([], [], color=style.GREY, lw=0.6)))
+    axes.set(
+        xlim=(-0.02, 1.02),
+        ylim=(-0.02, 1.02),
+        xlabel="false positives (1 \N{MINUS SIGN} specificity)",
+        ylabel="true positives (sensitivity)",
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(_PERCENT)
+    style.add_legend(figure, entries)
+    return figure
+
+
+@style.literal_text
+def stability_figure(stability: pd.DataFrame, *, top: int | None = STABILITY_ROWS) -> Figure:
+    """How often each biomarker was chosen.
+
+    Args:
+        stability: `biomarker` and `frequency`, most frequent first, and optionally `in_panel`.
+        top: How many rows to draw, or None for all.
+    """
+    table = first_rows(stability, top, ["biomarker", "frequency"])
+    in_panel = np.broadcast_to(table.get("in_panel", True), len(table))
+    figure, axes = style.new_figure(style.WIDTH, 44 + style.ROW * len(table))
+    colours = np.where(in_panel, style.BLUE, style.GREY)
+    axes.barh(np.arange(len(table)), table["frequency"], 0.7, color=colours)
+    style.name_rows(axes, list(table["biomarker"]))
+    axes.set(xlim=(0, 1), xlabel="how often it was chosen")
+    axes.xaxis.set_major_formatter(_PERCENT)
+    axes.grid(axis="x", color=style.FAINT)
+    if not in_panel.all():
+        keys = {"in the final panel": style.BLUE, "not in it": style.GREY}
+        style.add_legend(figure, [(name, Patch(color=colour)) for name, colour in keys.items()])
+    return figure
+
+
+@style.literal_text
+def comparison_figure(comparison: pd.DataFrame, *, chance: float | None = None) -> Figure:
+    """Each method's balanced accuracy with its interval. The first row is highlighted.
+
+    Args:
+        comparison: `title`, `balanced_accuracy`, and that name with `_low` and `_high`.
+        chance: Where to mark the balanced accuracy of guessing.
+    """
+    columns = [f"balanced_accuracy{end}" for end in ("", "_low", "_high")]
+    table = first_rows(comparison, None, ["title", *columns])
+    value, low, high = table[columns].to_numpy(dtype=float).T
+    rows = np.arange(len(table))
+    colours = np.where(rows == 0, style.BLUE, style.INK)
+    figure, axes = style.new_figure(style.WIDTH, 44 + 22 * len(table))
+    axes.hlines(rows, low, high, colours.tolist(), linewidth=1.4)
+    axes.scatter(value, rows, 36, colours, zorder=3, clip_on=False)
+    style.name_rows(axes, list(table["title"]))
+    axes.set(xlim=(0, 1), xlabel="balanced accuracy, with its 95% interval")
+    axes.xaxis.set_major_formatter(_PERCENT)
+    axes.grid(color=style.FAINT)
+    if chance is not None:
+        line = axes.axvline(chance, color=style.COLOURS[1], linestyle="--", linewidth=1)
+        style.add_legend(figure, [("guessing", line)])
+    return figure

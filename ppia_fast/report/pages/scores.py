@@ -1,0 +1,39 @@
+"""How predictions fared, which `evaluate` and `pairs` share."""
+
+import pandas as pd
+
+from ppia_fast.evaluation.metrics import Estimate, Scores
+from ppia_fast.report.document import Column, Illustration, Table, illustrate, tabulate
+from ppia_fast.report.figures.evaluation import confusion_figure
+
+
+def _interval(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
+
+
+_SCORES: dict[str, Column] = {
+    "name": ("Measured on", "{}"),
+    "accuracy": ("Accuracy (95% interval)", _interval),
+    "balanced_accuracy": ("Balanced accuracy (95% interval)", _interval),
+    "auc": ("AUC", "{:.3f}"),
+}
+SCORES_EXPLAINED = (
+    "Accuracy is the share of samples classified correctly. Balanced accuracy averages that over "
+    "the classes, so that a large class cannot carry it."
+)
+
+
+def score_table(honest: Scores, optimistic: Scores | None = None) -> Table:
+    rows = {"held-out samples": honest, "the paper's protocol (optimistic)": optimistic}
+    table = pd.DataFrame({"name": name, **vars(each)} for name, each in rows.items() if each)
+    return tabulate(table.dropna(axis="columns", how="all"), _SCORES)
+
+
+def confusion_illustration(scores: Scores, repeats: int = 1) -> Illustration:
+    summed = f" Each sample counts {repeats} times, once in each repeat." * (repeats > 1)
+    return illustrate(
+        confusion_figure(scores.confusion),
+        "Confusion matrix.",
+        "Each row shows what one class's samples were predicted to be. Correct predictions lie on "
+        f"the diagonal.{summed}",
+    )

@@ -1,0 +1,141 @@
+"""The report of `select`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppia_fast.enrichment import Enrichment
+from ppia_fast.report.cytoscape import NETWORK_FILE
+from ppia_fast.report.document import (
+    Block,
+    Caution,
+    Column,
+    Section,
+    illustrate,
+    render,
+    tabulate,
+)
+from ppia_fast.report.figures.samples import HEAT_MAP_ROWS, distance_figure, heat_map_figure
+from ppia_fast.report.pages.enrich import enrichment_section
+from ppia_fast.report.pages.panel import heaviest, panel_blocks, stability_blocks, tuning_block
+from ppia_fast.report.pages.provenance import inputs_section
+from ppia_fast.wording import counted
+
+_SAMPLES_LISTED = 500
+_ON_THE_BOUNDARY = 1e-6  # The optimum puts some samples exactly there, up to rounding.
+_SAMPLES: dict[str, Column] = {
+    "sample": ("Sample", "{}"),
+    "label": ("Class", "{}"),
+    "is_inside": ("Inner radius", lambda is_inside: "within" if is_inside else "outside"),
+    "own": ("Distance to its class", "{:.3g}"),
+    "other": ("Distance to the nearest other", "{:.3g}"),
+    "rival": ("Nearest other class", "{}"),
+}
+
+
+def select_page(
+    *,
+    record: Mapping[str, Any],
+    notes: Sequence[str],
+    verdict: Sequence[str],
+    biomarkers: pd.DataFrame,
+    features: pd.DataFrame,
+    labels: pd.Series,
+    distances: pd.DataFrame,
+    radii: pd.DataFrame,
+    tuning: pd.DataFrame | None = None,
+    stability: pd.DataFrame | None = None,
+    enrichment: Enrichment | None = None,
+) -> str:
+    """HTML from the attributes of a `SelectResult`."""
+    edges = int((biomarkers["kind"] == "edge").sum())
+    headlines = {
+        "biomarkers": f"{len(biomarkers):,}",
+        "interactions": f"{edges:,}",
+        "single genes": f"{len(biomarkers) - edges:,}",
+        "samples": f"{len(labels):,}",
+        "classes": f"{len(radii):,}",
+    }
+    lead: list[Block] = [] if record["certified"] else [Caution(verdict[-1])]
+    lead.append(
+        "The panel was chosen to separate these very samples, so the figures below flatter it. "
+        "To learn how well it will classify new ones, run ppia-fast evaluate."
+    )
+    cytoscape = f"To explore the whole panel in Cytoscape, import {NETWORK_FILE}."
+    sections = [
+        inputs_section(record, notes),
+        Section("The panel", [*panel_blocks(biomarkers, list(radii.index)), cytoscape]),
+        Section("Heat map", _heat_maps(features, labels)),
+        Section("Distances", _distances(distances, labels, radii)),
+    ]
+    if stability is not None:
+        parts = counted(record["settings"]["stability"], "random subsample")
+        sections.append(Section("Stability", stability_blocks(stability, biomarkers, parts)))
+    if enrichment is not None:
+        sections.append(enrichment_section(enrichment))
+    sections.append(Section("How it was solved", _solving(verdict, tuning)))
+    return render("Biomarker panel", headlines, lead, sections)
+
+
+def _heat_maps(features: pd.DataFrame, labels: pd.Series) -> Iterator[Block]:
+    count = features.shape[1]
+    yield illustrate(
+        heat_map_figure(features, labels),
+        f"{heaviest(count, HEAT_MAP_ROWS)}, by class.",
+        "Samples run from left to right, and neighbours are averaged where they crowd. Red is "
+        "above a biomarker's average and blue below. Class sizes are in brackets.",
+    )
+    if count > HEAT_MAP_ROWS:
+        yield illustrate(
+            heat_map_figure(features, labels, top=None),
+            f"All {count:,} biomarkers.",
+            "They are grouped by the class in which they are highest. The values are in "
+            "features.tsv.",
+        )
+
+
+def _distances(distances: pd.DataFrame, labels: pd.Series, radii: pd.DataFrame) -> Iterator[Block]:
+    samples = sample_table(distances, labels, radii)
+    nearest_own = int((samples["own"] < samples["other"]).sum())
+    yield (
+        "The model draws two ellipsoids around the centre of each class. The class's own samples "
+        "should lie within the inner one, and all others beyond the outer one, though it lets "
+        f"some through by design. Of {len(samples):,} samples, {nearest_own:,} are nearer to the "
+        "centre of their own class than to any other."
+    )
+    yield illustrate(
+        distance_figure(distances, labels, radii),
+        "Each sample's distance to each class.",
+        "A dot is a sample. Ideally the blue dots are on the green, and the grey ones on the grey.",
+    )
+    yield "The samples that fit their own class worst come first. They may be worth a second look."
+    yield tabulate(samples, _SAMPLES, "distances.tsv", _SAMPLES_LISTED)
+
+
+def sample_table(distances: pd.DataFrame, labels: pd.Series, radii: pd.DataFrame) -> pd.DataFrame:
+    """Each sample's distance to its own class and to the nearest other, the worst fit first."""
+    is_own = labels.to_numpy()[:, None] == distances.columns.to_numpy()
+    own, others = distances.to_numpy()[is_own], np.where(is_own, np.inf, distances)
+    table = pd.DataFrame(
+        {
+            "sample": distances.index,
+            "label": labels.to_numpy(),
+            "is_inside": own <= radii["inner"].loc[labels].to_numpy() * (1 + _ON_THE_BOUNDARY),
+            "own": own,
+            "other": others.min(axis=1),
+            "rival": distances.columns[others.argmin(axis=1)],
+        }
+    )
+    return table.loc[(table["other"] / table["own"]).sort_values(kind="stable").index]
+
+
+def _solving(verdict: Sequence[str], tuning: pd.DataFrame | None) -> Iterator[Block]:
+    yield " ".join(verdict)
+    yield (
+        "The duality gap bounds how much better any other weights could score under these "
+        "settings. It vouches for the arithmetic, and says nothing about the biology."
+    )
+    if tuning is not None:
+        yield tuning_block(tuning)
