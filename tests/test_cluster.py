@@ -3,9 +3,13 @@ import socket
 import sys
 
 import numpy as np
+import pandas as pd
+import psutil
 import pytest
 
+from ppia_fast import evaluate, simulate_cohort
 from ppia_fast.errors import InputError, SettingsError
+from ppia_fast.evaluation import grids
 from ppia_fast.jobs import Jobs
 
 dask = pytest.importorskip("dask")
@@ -63,6 +67,27 @@ def test_an_error_in_a_job_keeps_its_kind(client):
 
     with Jobs(None, scheduler=client) as jobs, pytest.raises(InputError, match="sample 7"):
         jobs.map(fail, range(3), "failing")
+
+
+def test_an_evaluation_is_the_same_as_here_though_a_worker_is_killed(client, monkeypatch):
+    monkeypatch.setattr(grids, "ALPHA_RATIOS", (1.05, 1.5))
+    X, y, edges = simulate_cohort(40, 2, genes=100, edges=150)
+    genes, samples = np.array([f"G{n}" for n in range(100)]), [f"S{n}" for n in range(40)]
+    tables = pd.DataFrame(X, samples, genes), pd.Series(y, samples), pd.DataFrame(genes[edges])
+    victim = min(client.run(os.getpid).values())
+
+    def kill_a_worker(step):
+        if (step.stage, step.done) == ("tuning", 5):
+            psutil.Process(victim).kill()
+
+    options = {"folds": 2, "tune": True, "protocol": "paper"}
+    remote = evaluate(*tables, scheduler=client, progress=kill_a_worker, **options)
+    local = evaluate(*tables, **options)
+    assert remote.record == local.record
+    for name, table in remote.tables().items():
+        pd.testing.assert_frame_equal(table, local.tables()[name], check_exact=True, obj=name)
+    client.wait_for_workers(2, timeout=60)
+    assert victim not in client.run(os.getpid).values()
 
 
 def test_a_silent_scheduler_is_named():

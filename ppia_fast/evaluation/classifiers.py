@@ -1,0 +1,44 @@
+"""The classifiers that turn a panel into predictions."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ppia_fast.errors import SettingsError
+from ppia_fast.evaluation.options import CLASSIFIERS, require_choice
+from ppia_fast.model import default_classifier, fit_classifier
+
+
+def make_classifier(classifier: Any, seed: int) -> Any:
+    """A seeded, unfitted classifier from one of `CLASSIFIERS`, or from any with probabilities."""
+    if isinstance(classifier, str):
+        classifier = _by_name(classifier)
+    if not hasattr(classifier, "predict_proba"):
+        raise SettingsError(f"classifier must be a name or have predict_proba, not {classifier!r}.")
+    unseeded = [
+        name
+        for name, value in classifier.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    return clone(classifier).set_params(**dict.fromkeys(unseeded, seed % 2**32))
+
+
+def class_probabilities(
+    classifier: Any, train: np.ndarray, labels: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    """Learn from the `train` features, and give (test samples, sorted classes) probabilities."""
+    return fit_classifier(train, labels, classifier).predict_proba(test)
+
+
+def _by_name(name: str) -> Any:
+    require_choice("classifier", name, CLASSIFIERS)
+    if name == "forest":
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier()
+    if name == "bayes":
+        from sklearn.naive_bayes import GaussianNB
+
+        return GaussianNB()
+    return default_classifier()

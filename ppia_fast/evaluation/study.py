@@ -1,0 +1,118 @@
+"""What every job shares, and the wall between a training set and the other samples."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from ppia_fast.errors import InputError
+from ppia_fast.estimator import EllipsoidFN
+from ppia_fast.io import Cohort
+from ppia_fast.jobs import Jobs, Worker
+from ppia_fast.kernels import choose_device
+from ppia_fast.lp import Solver
+from ppia_fast.model import Model
+from ppia_fast.prepare import Prepare
+from ppia_fast.progress import ProgressCallback
+
+_COPIES_PER_JOB = 4  # of the expression matrix: as read, prepared, the engine's, and temporaries
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A cohort as it was read, and the unfitted steps of a `Model`."""
+
+    expression: pd.DataFrame
+    labels: np.ndarray
+    groups: np.ndarray | None
+    prepare: Prepare
+    selector: EllipsoidFN
+    classifier: Any
+    seed: int
+
+    @classmethod
+    def of(cls, cohort: Cohort, model: Model | None, seed: int) -> Self:
+        if cohort.labels is None:
+            raise InputError("The cohort has no labels.")
+        model = Model() if model is None else model
+        return cls(
+            cohort.expression,
+            cohort.labels.to_numpy(dtype=str),
+            None if cohort.groups is None else cohort.groups.to_numpy(dtype=str),
+            Prepare() if model.prepare is None else model.prepare,
+            EllipsoidFN(cohort.network) if model.selector is None else model.selector,
+            model.classifier,
+            seed,
+        )
+
+    @property
+    def everyone(self) -> np.ndarray:
+        return np.arange(len(self.labels))
+
+    @property
+    def classes(self) -> np.ndarray:
+        return np.unique(self.labels)
+
+    @property
+    def edges(self) -> int:
+        return 0 if self.selector.network is None else np.shape(self.selector.network)[0]
+
+    @property
+    def feature_count(self) -> int:
+        return self.edges + self.expression.shape[1]
+
+    def jobs(
+        self,
+        threads: int | None,
+        scheduler: Any,
+        progress: ProgressCallback | None,
+        extra_bytes: int = 0,
+    ) -> Jobs[Self]:
+        return Jobs(
+            self,
+            threads=self.selector.threads if threads is None else threads,
+            device=self._local_device() if scheduler is None else self.selector.device,
+            scheduler=scheduler,
+            job_bytes=8 * _COPIES_PER_JOB * self.expression.size + extra_bytes,
+            progress=progress,
+        )
+
+    def _local_device(self) -> str:
+        """`"auto"` is settled once, so that jobs do not crowd onto one card."""
+        device, (samples, genes) = self.selector.device, self.expression.shape
+        choice = choose_device(device, samples, genes, self.edges, len(self.classes))
+        return choice.name.partition(":")[0] if device == "auto" else device
+
+
+class Training:
+    """Some samples, prepared with nothing but themselves. Whatever learns, learns from this."""
+
+    def __init__(self, study: Study, samples: np.ndarray, worker: Worker) -> None:
+        self.study, self._worker = study, worker
+        self.prepare = clone(study.prepare)
+        if len(samples) < len(study.labels):
+            # Odd samples are judged once, against the whole cohort.
+            self.prepare.set_params(keep_odd_samples=True)
+        self.frame: pd.DataFrame = self.prepare.fit_transform(study.expression.iloc[samples])
+        self.matrix = self.frame.to_numpy()
+        self.labels = study.labels[samples]
+
+    @property
+    def class_size(self) -> float:
+        return len(self.labels) / len(np.unique(self.labels))
+
+    def prepared(self, samples: np.ndarray) -> np.ndarray:
+        """Other samples on this scale. As in `Model`, training means fill their missing values."""
+        values = self.prepare.transform(self.study.expression.iloc[samples]).to_numpy()
+        missing = np.isnan(values)
+        return np.where(missing, self.matrix.mean(axis=0), values) if missing.any() else values
+
+    def solver(self, values: np.ndarray | None = None, **changes: Any) -> Solver:
+        """The engine for these samples, or for `values` made from them, with options changed."""
+        worker = self._worker
+        running = {"threads": worker.threads, "device": worker.device}
+        selector = EllipsoidFN(**self.study.selector.get_params() | running | changes)
+        X = self.frame if values is None else values
+        return selector.build_solver(X, self.labels, progress=worker.progress)

@@ -1,0 +1,195 @@
+"""Chooses `alpha` and `C` by cross-validation inside a training set."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain, islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ppia_fast.errors import EmptyPanelError, InputError, SettingsError, UnboundedError
+from ppia_fast.evaluation.grids import Cell, grid_rows
+from ppia_fast.evaluation.methods import MAIN, SOLVED, FeatureSpace
+from ppia_fast.evaluation.metrics import balancing_weights
+from ppia_fast.evaluation.study import Study, Training
+from ppia_fast.folds import groups_among, make_folds
+from ppia_fast.io import Cohort
+from ppia_fast.jobs import Jobs, Worker
+from ppia_fast.model import Model
+from ppia_fast.progress import ProgressCallback
+
+INNER_FOLDS = 3
+_FINDINGS = ("status", "balanced_accuracy", "features", "empty_folds")
+
+
+@dataclass(frozen=True)
+class Search:
+    """One training set's grid: a table with a row for each cell, and the best cell, if any."""
+
+    cells: pd.DataFrame
+    best: Cell | None
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The best cell of a grid, as `alpha` and `C` for the whole cohort.
+
+    `cells` has each cell's `status` (`ok`, `unbounded` or `empty`), its inner `balanced_accuracy`,
+    the mean number of `features`, how many folds were empty, and whether it was `chosen`. The best
+    of many scores flatters: `evaluate` with `tune` gives the honest one.
+    """
+
+    grid: str
+    cell: Cell
+    alpha: float
+    C: float
+    cells: pd.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        cells = self.cells.to_dict("records")
+        return {"grid": self.grid, "alpha": self.alpha, "C": self.C, "cells": cells}
+
+    def summary(self) -> str:
+        return f"Tuning chose alpha={self.alpha:g} and C={self.C:g}. {describe_cells(self.cells)}"
+
+
+def tune(
+    cohort: Cohort,
+    model: Model | None = None,
+    *,
+    grid: str = "relative",
+    seed: int = 0,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: ProgressCallback | None = None,
+) -> Tuning:
+    """Find the `alpha` and `C` whose panels best classify held-out samples of this cohort.
+
+    Args:
+        cohort: From `load_cohort`. Its groups are kept whole.
+        model: The unfitted pipeline. By default, the default one on the cohort's network.
+        grid: `"relative"`, in `nu` and `alpha / alpha_0`, or `"paper"`.
+        seed: Fixes the folds.
+        threads, scheduler, progress: As in `evaluate`.
+    """
+    study = Study.of(cohort, model, seed)
+    with study.jobs(threads, scheduler, progress) as jobs:
+        found = search(jobs, study, [study.everyone], [MAIN], grid)[0][MAIN]
+        if found.best is None:
+            raise EmptyPanelError(
+                f"No cell of the {grid} grid selects anything. {describe_cells(found.cells)} "
+                "Leave out --tune to have alpha and C calibrated."
+            )
+        [setting] = jobs.map(_settle, [found.best], "calibrating")
+    if setting is None:
+        raise EmptyPanelError(
+            f"The best cell, {asdict(found.best)}, selects nothing from the whole cohort. "
+            "Leave out --tune to have alpha and C calibrated."
+        )
+    return Tuning(grid, found.best, *setting, found.cells)
+
+
+def describe_cells(cells: pd.DataFrame) -> str:
+    count = cells["status"].value_counts()
+    return (
+        f"Of {len(cells)} cells, {count.get('ok', 0)} gave a panel, "
+        f"{count.get('unbounded', 0)} were unbounded and {count.get('empty', 0)} empty."
+    )
+
+
+class _Chain(NamedTuple):
+    """One job: cells that are solved in turn, each from the last, in one inner fold."""
+
+    method: str
+    cells: list[Cell]
+    train: np.ndarray
+    test: np.ndarray
+
+
+class _Trial(NamedTuple):
+    features: int
+    predicted: np.ndarray
+
+
+def search(
+    jobs: Jobs[Study],
+    study: Study,
+    training_sets: Sequence[np.ndarray],
+    methods: Sequence[str],
+    grid: str,
+) -> list[dict[str, Search]]:
+    """Tune each method in each training set, with no sample from outside it."""
+    model = study.selector
+    if (model.alpha, model.C, model.n_features) != (None, None, None):
+        raise SettingsError("Tuning chooses alpha and C, so leave out alpha, C and n_features.")
+    rows = grid_rows(grid)
+    splits = [_inner_folds(study, samples) for samples in training_sets]
+    chains = [
+        _Chain(method, row, *fold)
+        for folds in splits
+        for method, fold, row in product(methods, folds, rows)
+    ]
+    finished = iter(jobs.map(_run_chain, chains, "tuning"))
+
+    def judge_next(folds: list[tuple[np.ndarray, np.ndarray]]) -> Search:
+        trials = [list(chain(*islice(finished, len(rows)))) for _ in folds]
+        truth = np.concatenate([study.labels[test] for _, test in folds])
+        return _judge(list(chain(*rows)), trials, truth)
+
+    return [{method: judge_next(folds) for method in methods} for folds in splits]
+
+
+def _inner_folds(study: Study, samples: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    groups = groups_among(study.groups, samples)
+    count = INNER_FOLDS if groups is None else min(INNER_FOLDS, len(np.unique(groups)))
+    try:
+        folds = make_folds(study.labels[samples], groups, folds=count, seed=study.seed)
+    except InputError as error:
+        raise InputError(f"Tuning has to split {len(samples)} training samples. {error}") from error
+    return [(samples[fold.train], samples[fold.test]) for fold in folds]
+
+
+def _run_chain(study: Study, job: _Chain, worker: Worker) -> list[_Trial | None]:
+    """A trial for each cell, or None where it is unbounded."""
+    training = Training(study, job.train, worker)
+    space, test = SOLVED[job.method](training), training.prepared(job.test)
+    classes = np.unique(training.labels)
+    trials: list[_Trial | None] = []
+    for cell in job.cells:
+        try:
+            selection = space.solve(cell)
+        except UnboundedError:
+            trials.append(None)
+            continue
+        predicted = classes[selection.probabilities(test).argmax(axis=1)]
+        trials.append(_Trial(len(selection.panel), predicted))
+    return trials
+
+
+def _judge(cells: list[Cell], trials: list[list[_Trial | None]], truth: np.ndarray) -> Search:
+    """The best cell has the highest balanced accuracy, and among equals the smallest panel."""
+    weights = balancing_weights(pd.factorize(truth)[0])
+    rows = []
+    for cell, *folds in zip(cells, *trials, strict=True):
+        row: dict[str, object] = {"status": "unbounded"}
+        if None not in folds:
+            sizes, predicted = zip(*folds, strict=True)
+            row = {
+                "status": "ok" if any(sizes) else "empty",
+                "balanced_accuracy": round(weights @ (np.concatenate(predicted) == truth), 12),
+                "features": np.mean(sizes),
+                "empty_folds": sizes.count(0),
+            }
+        rows.append(asdict(cell) | row)
+    table = pd.DataFrame(rows, columns=[*asdict(cells[0]), *_FINDINGS])
+    ranked = table[table["status"] == "ok"].sort_values(
+        ["balanced_accuracy", "features"], ascending=[False, True], kind="stable"
+    )
+    table["chosen"] = table.index.isin(ranked.index[:1])
+    return Search(table, cells[ranked.index[0]] if len(ranked) else None)
+
+
+def _settle(study: Study, cell: Cell, worker: Worker) -> tuple[float, float] | None:
+    training = Training(study, study.everyone, worker)
+    return cell.setting(FeatureSpace(training).solver, training.class_size)

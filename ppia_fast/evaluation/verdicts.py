@@ -1,0 +1,65 @@
+"""The findings in plain sentences, for the terminal and for the report."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from ppia_fast.evaluation.findings import Findings
+from ppia_fast.evaluation.methods import MAIN
+from ppia_fast.evaluation.tuning import describe_cells
+from ppia_fast.wording import counted
+
+_CONTROLS = {"genes": "genes only", "shuffled": "a shuffled network"}
+
+
+def describe_scheme(settings: Mapping[str, Any]) -> str:
+    scheme = "Leave-one-out" if settings["folds"] == "loo" else f"{settings['folds']}-fold"
+    repeats = f", repeated {settings['repeats']} times" if settings["repeats"] > 1 else ""
+    groups = f", keeping {settings['groups']:,} groups whole" if settings["groups"] else ""
+    return f"{scheme} cross-validation{repeats}{groups}"
+
+
+def describe_scores(findings: Findings) -> Iterator[str]:
+    chance = 1 / len(findings.scores.confusion)
+    beaten = findings.scores.balanced_accuracy.low > chance
+    ending = "." if beaten else ", and the panel is not clearly better."
+    yield f"Guessing has a balanced accuracy of {chance:.3f}{ending}"
+    if findings.optimistic is not None:
+        yield (
+            "The paper's protocol is optimistic: its panel was chosen from all samples, the test "
+            "samples among them. Quote the honest figure."
+        )
+
+
+def describe_panels(findings: Findings) -> Iterator[str]:
+    main, sizes = findings.comparison.iloc[0], findings.panel_sizes
+    redundancy = (
+        "" if pd.isna(main["redundancy"]) else f", with a redundancy of {main['redundancy']:.3f}"
+    )
+    yield (
+        f"The folds' panels held {min(sizes):,} to {max(sizes):,} biomarkers: on average "
+        f"{main['features']:,.1f}, on {main['genes']:,.1f} genes{redundancy}. "
+        f"The whole cohort's holds {len(findings.biomarkers):,}."
+    )
+    if empty := main["empty_folds"]:
+        yield f"{counted(empty, 'fold')} selected nothing, and predicted the majority class."
+    if (cells := findings.tuning) is not None:
+        cells = cells[(cells["method"] == MAIN) & cells["fold"].notna()]
+        yield f"Each fold was tuned on its own. {describe_cells(cells)}"
+
+
+def describe_comparison(findings: Findings) -> Iterator[str]:
+    rivals = findings.comparison.set_index("method").drop(MAIN)
+    for title, empty in zip(rivals["title"], rivals["empty_folds"], strict=True):
+        if empty:
+            yield f"With {title}, {counted(empty, 'fold')} selected nothing."
+    for name, control in _CONTROLS.items():
+        if name in rivals.index:
+            behind = rivals.loc[name, ["difference", "difference_high", "difference_low"]]
+            gain, low, high = 0 - behind
+            verdict = "helped" if low > 0 else "hurt" if high < 0 else "made no clear difference"
+            yield (
+                f"Against {control}, the network {verdict}: balanced accuracy {gain:+.3f} "
+                f"({low:+.3f} to {high:+.3f})."
+            )
