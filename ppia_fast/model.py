@@ -21,7 +21,7 @@ from ppia_fast.model_file import SavedModel
 from ppia_fast.prepare import Prepare
 from ppia_fast.prepare.align import Alignment, require_method
 from ppia_fast.progress import Progress, ProgressCallback, notify
-from ppia_fast.wording import examples
+from ppia_fast.wording import counted, examples
 
 MAX_MISSING_GENES = 0.25
 MAX_AFFECTED_BIOMARKERS = 0.5
@@ -29,9 +29,12 @@ _SAMPLES_AT_ONCE = 256
 
 
 def default_classifier() -> Pipeline:
-    """Class-balanced logistic regression, on features that are standardised for its penalty."""
+    """Class-balanced logistic regression, on features that are standardised for its penalty.
+
+    The panel was chosen to separate these very samples, so the penalty is stronger than usual.
+    """
     return make_pipeline(
-        StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
+        StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
     )
 
 
@@ -50,14 +53,34 @@ class Measurements:
     """New samples as the model sees them.
 
     Attributes:
-        features: The biomarkers' scaled values, of shape (samples, biomarkers).
+        features: The biomarkers' scaled values, of shape (samples, biomarkers). NaN if refused.
         aligned: For each sample, whether its quantiles were mapped to the training scale.
         missing: Samples by panel genes: True where the training mean stood in for a value.
+        refusals: By sample, why it cannot be classified; empty text for those that can.
     """
 
     features: NDArray[np.float64]
     aligned: NDArray[np.bool_]
     missing: pd.DataFrame
+    refusals: pd.Series
+
+    @property
+    def accepted(self) -> NDArray[np.bool_]:
+        return (self.refusals == "").to_numpy()
+
+    def describe_refusals(self) -> str:
+        refusals = self.refusals[~self.accepted]
+        return (
+            f"Refused {len(refusals):,} of {counted(len(self.refusals), 'sample')} "
+            f"({examples(refusals.index)}). {examples(refusals.index[:1])} {refusals.iloc[0]}."
+        )
+
+    def require_accepted(self, share: float) -> None:
+        if self.accepted.mean() < share:
+            raise InputError(
+                f"{self.describe_refusals()} Give expression as it was measured, or skip this "
+                "check with --align quantile or --align none."
+            )
 
 
 class Model(ClassifierMixin, BaseEstimator):
@@ -133,12 +156,12 @@ class Model(ClassifierMixin, BaseEstimator):
         return biomarker_table(self.panel_, list(self.genes_))
 
     def predict(self, X: pd.DataFrame | pd.Series) -> NDArray[Any]:
-        features = self.measure(X).features
+        features = self._features(X)
         return self.classifier_.predict(features)
 
     def predict_proba(self, X: pd.DataFrame | pd.Series) -> NDArray[np.float64]:
         """Probabilities in the order of `classes_`, for classes that are equally common."""
-        features = self.measure(X).features
+        features = self._features(X)
         return self.classifier_.predict_proba(features)
 
     def measure(self, X: pd.DataFrame | pd.Series) -> Measurements:
@@ -148,39 +171,35 @@ class Model(ClassifierMixin, BaseEstimator):
         samples = _as_samples(X)
         missing = samples.reindex(columns=self.genes_[np.unique(self.panel_.columns)]).isna()
         self._require_enough_genes(missing)
-        features = np.empty((len(samples), len(self.panel_)))
-        aligned = np.empty(len(samples), dtype=bool)
-        refusals: dict[str, InputError] = {}
-        for start in range(0, len(samples), _SAMPLES_AT_ONCE):
-            rows = slice(start, start + _SAMPLES_AT_ONCE)
-            values, aligned[rows] = self._on_training_scale(samples.iloc[rows], refusals)
-            features[rows] = self.panel_.transform(values)
-        if refusals:
-            name, reason = next(iter(refusals.items()))
-            raise InputError(
-                f"Sample {name!r} {reason}. Refused {len(refusals)} of {len(samples)} samples "
-                f"({examples(refusals)}). Give expression as measured, leave these out with "
-                "--exclude-sample, or skip this check with --align quantile or --align none."
-            )
-        return Measurements(features, aligned, missing)
+        blocks = [
+            self._measure_block(samples.iloc[start : start + _SAMPLES_AT_ONCE])
+            for start in range(0, len(samples), _SAMPLES_AT_ONCE)
+        ]
+        features, aligned, refusals = map(np.concatenate, zip(*blocks, strict=True))
+        features[refusals != ""] = np.nan
+        return Measurements(features, aligned, missing, pd.Series(refusals, samples.index))
 
-    def _on_training_scale(
-        self, samples: pd.DataFrame, refusals: dict[str, InputError]
-    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def _features(self, X: pd.DataFrame | pd.Series) -> NDArray[np.float64]:
+        measured = self.measure(X)
+        measured.require_accepted(1)
+        return measured.features
+
+    def _measure_block(self, samples: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, list[str]]:
         samples = samples.reindex(columns=self.prepare_.feature_names_in_)
-        raw = samples[self.genes_].to_numpy()
         # A transform meant for another scale may give NaN, which counts as being off scale.
         with np.errstate(all="ignore"):
             prepared = self.prepare_.transform(samples).to_numpy()
+        raw = samples[self.genes_].to_numpy(np.float64)
         values, aligned = np.zeros(raw.shape), np.zeros(len(raw), dtype=bool)
-        for row, name in enumerate(samples.index):
+        refusals = [""] * len(raw)
+        for row in range(len(raw)):
             try:
                 values[row], aligned[row] = self.alignment_.apply(
                     raw[row], prepared[row], self.align
                 )
             except InputError as reason:
-                refusals[str(name)] = reason
-        return values, aligned
+                refusals[row] = str(reason)
+        return self.panel_.transform(values), aligned, refusals
 
     def _require_enough_genes(self, missing: pd.DataFrame) -> None:
         ends = np.searchsorted(np.unique(self.panel_.columns), self.panel_.columns)
@@ -224,6 +243,8 @@ def _as_samples(X: object) -> pd.DataFrame:
         X = X.to_frame().T
     if not isinstance(X, pd.DataFrame):
         raise InputError(f"Model needs a DataFrame with a column per gene, not {type(X).__name__}.")
+    if X.empty:
+        raise InputError(f"There are no values: the table has the shape {X.shape}.")
     if not X.columns.is_unique:
         raise InputError(f"Genes appear twice: {examples(X.columns[X.columns.duplicated()])}.")
     return X

@@ -71,6 +71,8 @@ class Alignment:
         Raises:
             InputError: The sample is off scale and cannot be aligned. The message lacks a subject.
         """
+        if np.isinf(raw).any():
+            raise InputError("has infinite values")
         measured = ~np.isnan(raw)
         values = self.means.copy()
         if method == "none":
@@ -114,8 +116,8 @@ class Alignment:
         if agreement < _AGREEMENT_SHARE * self.agreement:
             raise InputError(
                 f"does not resemble the training samples: it correlates {agreement:.2f} with their "
-                f"gene levels, where they reach {self.agreement:.2f}. Per-gene z-scores, log "
-                "ratios, mismatched gene names and empty samples do this"
+                f"gene levels, where they reach {self.agreement:.2f}. The usual causes are "
+                "per-gene z-scores, log ratios, and values that slipped against their gene names"
             )
 
 

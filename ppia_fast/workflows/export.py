@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.base import clone
 
 from ppia_fast.errors import SettingsError
+from ppia_fast.io import edge_columns
 from ppia_fast.io.output import PathLike, ResultFile, result_record
 from ppia_fast.progress import ProgressCallback
 from ppia_fast.workflows.options import pipeline_settings
@@ -38,6 +39,7 @@ def export(
     """Write the linear program that `select` solves to the MPS file `out`.
 
     The other arguments are those of `select`. Without `alpha` and `C`, both are calibrated.
+    The column `w_N` is the weight of the edge or gene `record["features"][N]`.
     """
     file = ResultFile(out, overwrite=overwrite, inputs=[expression, labels, network])
     if file.path.suffix != ".mps":
@@ -55,8 +57,16 @@ def export(
     file.write(lambda path: solver.export(path, alpha, C))
 
     settings = pipeline_settings(model) | {"seed": seed}
+    genes = prepared.columns.to_numpy()
+    edges = genes[edge_columns(cohort.network, genes)].tolist()
     record = result_record(
-        "export", settings, cohort.record, alpha=alpha, C=C, preparation=prepare.record_
+        "export",
+        settings,
+        cohort.record,
+        alpha=alpha,
+        C=C,
+        preparation=prepare.record_,
+        features=edges + [[gene] for gene in genes],
     )
     record["files"] = [file.path.name]
     return ExportResult(record, describe_training(cohort, prepare))

@@ -23,12 +23,14 @@ class InfoResult:
     record: dict[str, Any]
 
     def summary(self) -> str:
-        record = self.record
+        record, devices = self.record, dict(self.record["devices"])
         rows = [
             ("Python", record["python"]),
             ("platform", record["platform"]),
             ("memory", f"{record['memory_bytes'] / 1e9:.1f} GB"),
-            *record["devices"].items(),
+            ("CPU cores", devices.pop("cpu_cores")),
+            *(("GPU", _describe(gpu)) for gpu in devices.pop("gpus") or ["none usable"]),
+            *((name.replace("_", " "), value) for name, value in devices.items() if value),
             *((name, version or "not installed") for name, version in record["libraries"].items()),
         ]
         return text_table(("ppia-fast", record["version"]), rows)
@@ -49,6 +51,10 @@ def info(*, progress: ProgressCallback | None = None) -> InfoResult:
             libraries={name: _version(name) for name in _LIBRARIES},
         )
     )
+
+
+def _describe(gpu: dict[str, Any] | str) -> str:
+    return gpu if isinstance(gpu, str) else ", ".join(f"{key} {gpu[key]}" for key in gpu)
 
 
 def _version(library: str) -> str | None:

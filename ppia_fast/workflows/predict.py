@@ -9,7 +9,7 @@ import pandas as pd
 
 from ppia_fast.errors import InputError
 from ppia_fast.evaluation import Scores, score
-from ppia_fast.io import Cohort, Source, load_cohort
+from ppia_fast.io import Source, load_cohort
 from ppia_fast.io.output import PathLike, ResultFolder, result_record
 from ppia_fast.kernels.threads import thread_count
 from ppia_fast.model import Measurements, Model
@@ -29,7 +29,7 @@ class PredictResult:
         record: The content of `result.json`.
         notes: What was read, aligned and filled in, in sentences.
         predictions: `sample`, `predicted`, `probability_CLASS` for each class, and any `label`.
-        alignment: `sample`, `aligned` and `missing_genes`.
+        alignment: `sample`, `aligned`, `missing_genes`, and why it was `refused`, if it was.
         scores: How well the predictions match the labels, if there are any.
     """
 
@@ -45,13 +45,15 @@ class PredictResult:
         rows = zip(table["sample"], table["predicted"], highest, strict=True)
         header = ("sample", "predicted", "probability")
         lines = [*self.notes, "", text_table(header, rows, limit=_ROWS_SHOWN)]
-        counts = ", ".join(f"{name} {n:,}" for name, n in self.record["predicted"].items())
-        lines += ["", f"Predicted: {counts}."]
+        counts = [f"{name} {count:,}" for name, count in self.record["predicted"].items()]
+        if refused := self.record["refused"]:
+            counts.append(f"and no class for {len(refused):,}")
+        lines += ["", f"Predicted: {', '.join(counts)}."]
         if self.scores is not None:
             lines.append(
                 f"Accuracy {self.scores.accuracy} and balanced accuracy "
                 f"{self.scores.balanced_accuracy}, with 95% intervals, on "
-                f"{counted(self.record['scored'], 'labelled sample')}."
+                f"{counted(self.record['scored'], 'sample')}."
             )
         return "\n".join(lines)
 
@@ -92,29 +94,30 @@ def predict(
 
     notify(progress, Progress("predicting"))
     measured = model.measure(cohort.expression)
-    predicted = model.classifier_.predict(measured.features).astype(str)
-    probabilities = model.classifier_.predict_proba(measured.features)
+    # When most of a file is refused, the rest has probably passed by chance.
+    measured.require_accepted(0.5)
     classes = model.classes_.astype(str)
+    predicted, probabilities = _classify(model, measured)
     predictions = pd.DataFrame(
         {"sample": cohort.expression.index, "predicted": predicted}
         | {f"probability_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
     )
     findings: dict[str, Any] = {
         "classes": classes,
-        "predicted": {name: np.sum(predicted == name) for name in classes},
         "samples": len(predictions),
+        "predicted": {name: np.sum(predicted == name) for name in classes},
         "aligned": measured.aligned.sum(),
+        "refused": measured.refusals[~measured.accepted].to_dict(),
         "missing_genes": measured.missing.columns[measured.missing.any()],
     }
     notes, scores = [*cohort.summary(), *_describe(measured, model.align)], None
     if cohort.labels is not None:
         predictions["label"] = cohort.labels.to_numpy()
-        known = _scorable(cohort, classes, notes)
-        order = np.argsort(classes)
-        scores = score(
-            cohort.labels[known], predicted[known], probabilities[known][:, order], classes=classes
-        )
-        findings |= {**scores.to_dict(), "scored": known.sum()}
+        scored, remarks = _scorable(cohort.labels, measured.accepted, classes)
+        by_name = probabilities[scored][:, np.argsort(classes)]
+        scores = score(cohort.labels[scored], predicted[scored], by_name, classes=classes)
+        findings |= {**scores.to_dict(), "scored": scored.sum()}
+        notes += remarks
 
     sources = cohort.record | {"inputs": model_input | cohort.record["inputs"]}
     settings = {"align": model.align, "threads": threads, "seed": seed}
@@ -130,22 +133,31 @@ def _open_model(model: Model | PathLike) -> tuple[Model, dict[str, Any]]:
     return Model.load(model), {"model": Source(model_path(model)).describe()}
 
 
-def _scorable(cohort: Cohort, classes: np.ndarray, notes: list[str]) -> np.ndarray:
-    """Which samples have a label that the model could have given."""
-    labels = pd.Series(cohort.labels)
+def _classify(model: Model, measured: Measurements) -> tuple[np.ndarray, np.ndarray]:
+    """Classes and probabilities. A refused sample gets no class, and equal probabilities."""
+    classes, accepted = model.classes_.astype(str), measured.accepted
+    probabilities = np.full((len(accepted), len(classes)), 1 / len(classes))
+    probabilities[accepted] = model.classifier_.predict_proba(measured.features[accepted])
+    return np.where(accepted, classes[probabilities.argmax(axis=1)], ""), probabilities
+
+
+def _scorable(
+    labels: pd.Series, accepted: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """The classified samples whose label the model knows, and a remark on any other labels."""
     known = labels.isin(classes).to_numpy()
     strangers = labels[~known].dropna()
-    if not known.any():
+    if not (known & accepted).any():
         raise InputError(
-            f"The labels ({examples(strangers.unique())}) are not among the model's classes "
-            f"({examples(classes, 10)}). Rename them, or give --case as select had it."
+            f"No classified sample has one of the model's classes ({examples(classes, 10)}): the "
+            f"labels are {examples(labels.dropna().unique())}. Rename them, or give --case as "
+            "select had it."
         )
-    if len(strangers):
-        notes.append(
-            f"Left {counted(len(strangers), 'sample')} out of the scores, since the model does "
-            f"not know their class: {examples(strangers.unique())}."
-        )
-    return known
+    remark = (
+        f"Left {counted(len(strangers), 'sample')} out of the scores, since the model does not "
+        f"know their class: {examples(strangers.unique())}."
+    )
+    return known & accepted, [remark] if len(strangers) else []
 
 
 def _describe(measured: Measurements, method: str) -> list[str]:
@@ -153,7 +165,7 @@ def _describe(measured: Measurements, method: str) -> list[str]:
     if method == "none":
         sentences = ["Used the values without aligning them or checking their scale."]
     elif aligned:
-        why = ", which were off the training scale," * (method == "auto")
+        why = " that were off the training scale," * (method == "auto")
         sentences = [
             f"Aligned {aligned:,} of {counted(samples, 'sample')}{why} by mapping each one's "
             "quantiles to the training distribution."
@@ -165,6 +177,8 @@ def _describe(measured: Measurements, method: str) -> list[str]:
             f"Used the training mean for {counted(len(genes), 'missing panel gene')} in "
             f"{counted(int(measured.missing.any(axis=1).sum()), 'sample')}: {examples(genes, 30)}."
         )
+    if not measured.accepted.all():
+        sentences.append(f"{measured.describe_refusals()} Refused samples get no class or score.")
     return sentences
 
 
@@ -175,5 +189,6 @@ def _alignment_table(measured: Measurements) -> pd.DataFrame:
             "sample": measured.missing.index,
             "aligned": measured.aligned,
             "missing_genes": [" ".join(genes[row]) for row in measured.missing.to_numpy()],
+            "refused": measured.refusals.to_numpy(),
         }
     )

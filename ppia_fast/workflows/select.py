@@ -113,8 +113,12 @@ def write_selection(
 ) -> None:
     if folder.path is None:
         return
+    files = result.files()
+    if report:
+        notify(progress, Progress("drawing the report"))
+        files["report.html"] = result.report()
     notify(progress, Progress("writing"))
-    folder.write(result.record, result.files())
+    folder.write(result.record, files)
 
 
 def _explain_empty_panel(cohort: Cohort, model: Model) -> PpiaError:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ppia_fast import report
 from ppia_fast.io import Cohort, edge_columns
 from ppia_fast.io.output import result_record
 from ppia_fast.io.output_formats import Content
@@ -170,6 +171,7 @@ class SelectResult:
             "biomarkers.tsv": self.biomarkers,
             "features.tsv": pd.concat([samples, self.features], axis=1),
             "distances.tsv": pd.concat([samples, self.distances], axis=1),
+            "network.graphml": report.network_graphml(self.biomarkers),
             MODEL_FILE: self.model.to_dict(),
         }
         if self.tuning is not None:
@@ -179,6 +181,22 @@ class SelectResult:
         if self.enrichment is not None:
             files |= self.enrichment.tables()
         return files
+
+    def report(self) -> str:
+        """The content of `report.html`."""
+        return report.select_page(
+            record=self.record,
+            notes=self.notes,
+            verdict=self.verdict(),
+            biomarkers=self.biomarkers,
+            features=self.features,
+            labels=self.labels,
+            distances=self.distances,
+            radii=self.radii,
+            tuning=None if self.tuning is None else self.tuning.cells,
+            stability=self.stability,
+            enrichment=self.enrichment,
+        )
 
     def summary(self) -> str:
         edges = int((self.biomarkers["kind"] == "edge").sum())
