@@ -60,7 +60,7 @@ def after_selection(
 
     inputs = sorted({genes for u, v in pairs.tolist() for genes in ((u, v), (u,), (v,))})
     with Jobs(None, threads=threads, progress=progress) as jobs:
-        found = dict(zip(inputs, jobs.map(correct, inputs, "Leaving one out"), strict=True))
+        found = dict(zip(inputs, jobs.map(correct, inputs, "leaving one out"), strict=True))
     rows = []
     for u, v in pairs.tolist():
         both, alone = found[u, v], max(found[u,].mean(), found[v,].mean())
@@ -82,7 +82,7 @@ def cross_validate(
     options = replace(options, permutations=min(options.permutations, enough))
     job_bytes = 4 * int(study.expression.size) * 8
     with Jobs((study, options), threads=threads, job_bytes=job_bytes, progress=progress) as jobs:
-        outcomes = jobs.map(_predict_fold, folds, "Cross-validating")
+        outcomes = jobs.map(_predict_fold, folds, "cross-validating")
 
     samples = len(study.is_case)
     is_case, number, share = np.empty(samples, bool), np.empty(samples, int), np.empty(samples)

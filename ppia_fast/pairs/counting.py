@@ -69,9 +69,11 @@ def _aligned(rows: int, width: int, dtype: np.dtype) -> np.ndarray:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
-@intrinsic
-def _popcount(typing_context: Any, word: Any) -> Any:
+def _emit_popcount(typing_context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+_popcount: Any = intrinsic(_emit_popcount)
 
 
 @kernel

@@ -47,7 +47,7 @@ class PermutationTest:
             cases = np.count_nonzero(labels, axis=1)
             return tails.smallest_log_tails(table, sizes, cases, fewest, most)
 
-        return np.concatenate(list(self._map(smallest, "Permuting labels")))
+        return np.concatenate(list(self._map(smallest, "permuting labels")))
 
     def family_wise_p(self, log_tails: np.ndarray) -> np.ndarray:
         """How often any state at all does as well as each of these tails (Westfall and Young)."""
@@ -77,7 +77,7 @@ class PermutationTest:
                 )
             return reached
 
-        return self._p_value(functools.reduce(np.add, self._map(as_extreme, "Testing each rule")))
+        return self._p_value(functools.reduce(np.add, self._map(as_extreme, "testing each rule")))
 
     def _p_value(self, as_extreme: np.ndarray) -> np.ndarray:
         """The observed labels count as one permutation, so p is never 0."""

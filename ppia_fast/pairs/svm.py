@@ -35,7 +35,7 @@ def leave_one_out(points: np.ndarray, is_case: np.ndarray, units: np.ndarray) ->
         kept = units != unit
         if not all(
             _boundary_stays_clear(points, signs, multipliers, kept, sample, costs[unit])
-            for sample in np.flatnonzero(~kept)
+            for sample in np.flatnonzero(~kept).tolist()
         ):
             predicted[~kept] = fit_svm(points[kept], is_case[kept]).predict(points[~kept])
     return predicted

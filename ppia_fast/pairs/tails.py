@@ -88,10 +88,9 @@ def smallest_log_tails(
     for row in range(len(sizes)):
         size = sizes[row]
         for p in range(len(cases)):
-            for total, count in (
-                (cases[p], np.int64(most[row, p])),
-                (samples - cases[p], size - np.int64(fewest[row, p])),
-            ):
+            for towards_case in (True, False):
+                total = cases[p] if towards_case else samples - cases[p]
+                count = most[row, p] if towards_case else size - fewest[row, p]
                 # A tail is at least its first term, which spares nearly every sum.
                 if _log_point(table, total, size, count) < smallest[p]:
                     smallest[p] = min(smallest[p], _log_tail(table, total, size, count))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ppia_fast import report
 from ppia_fast.enrichment import Enrichment, GeneList, GeneSets, enrich_lists, read_gene_sets
 from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.io import Source, read_gene_list, read_gene_names
@@ -32,6 +33,10 @@ class EnrichResult:
     def summary(self) -> str:
         return "\n".join(self.enrichment.summary())
 
+    def report(self) -> str:
+        """The content of `report.html`."""
+        return report.enrich_page(self.enrichment, record=self.record)
+
 
 def enrich(
     genes: Any,
@@ -41,20 +46,22 @@ def enrich(
     background: Any = None,
     gene_map: Any = (),
     overwrite: bool = False,
+    report: bool = True,
     progress: ProgressCallback | None = None,
 ) -> EnrichResult:
     """Find the gene sets that are over-represented in one or more lists of genes.
 
     Args:
-        genes: A result of `select` or `find_pair_rules` or its folder, a gene list's file, or a
-            list of gene names. To compare several, give a dict of these by name, or a list of
-            results and `Path` objects.
+        genes: A result of `select`, `find_pair_rules` or `evaluate`, its folder, a gene list's
+            file, or a list of gene names. To compare several, give a dict of these by name, or a
+            list of results and `Path` objects.
         gene_sets: GMT files, or what `read_gene_sets` returned.
         out: The folder for the result. With None, nothing is written.
         background: The genes that could have been selected: a result, a gene list or an
             expression file. A bare gene list needs it. It replaces a result's own.
         gene_map: Identifier tables, applied to gene lists, the background and the sets.
         overwrite: Whether to replace an earlier result in `out`.
+        report: Whether `out` gets a `report.html`.
         progress: Told of each stage.
     """
     sources = _by_name(genes)
@@ -64,7 +71,7 @@ def enrich(
         for role, source in {**files, "background": background}.items()
         if _is_path(source)
     }
-    notify(progress, Progress("Reading gene sets"))
+    notify(progress, Progress("reading gene sets"))
     sets = read_gene_sets(gene_sets)
     inputs = {role: Source(path).describe() for role, path in files.items()} | sets.inputs
     for number, table in enumerate(as_list(gene_map), 1):
@@ -78,12 +85,16 @@ def enrich(
         for name, source in sources.items()
         for gene_list in _read_lists(name, source, universe, gene_map)
     ]
-    notify(progress, Progress("Testing gene sets"))
+    notify(progress, Progress("testing gene sets"))
     enrichment = enrich_lists(lists, sets, gene_map=gene_map)
     settings = {"background": "recorded" if background is None else "given"}
     record = result_record("enrich", settings, {"inputs": inputs}, enrichment=enrichment.to_dict())
-    folder.write(record, enrichment.tables())
-    return EnrichResult(enrichment, record)
+    result = EnrichResult(enrichment, record)
+    if folder.path is not None:
+        notify(progress, Progress("writing"))
+        page = {"report.html": result.report()} if report else {}
+        folder.write(record, {**enrichment.tables(), **page})
+    return result
 
 
 def _is_path(source: object) -> bool:
@@ -130,11 +141,16 @@ def _record_of(source: Any) -> dict[str, Any] | None:
 
 def _recorded(name: str, record: dict[str, Any]) -> tuple[dict[str, list[str]], list[str]]:
     """A result's gene lists by name, and its background."""
-    if (command := record.get("command")) not in ("select", "demo", "pairs"):
-        raise InputError(f"{name} is a result of {command!r}. Give one of 'select' or 'pairs'.")
+    if (command := record.get("command")) not in ("select", "pairs", "evaluate"):
+        raise InputError(
+            f"{name} is a result of {command!r}. Give one of select, pairs or evaluate."
+        )
     try:
         if command == "pairs":
             lists = {f"{name} {kind}": genes for kind, genes in record["signatures"].items()}
+        elif command == "evaluate":
+            panels = record["panels"].items()
+            lists = {f"{name} {method}": genes for method, genes in panels if method != "all"}
         else:
             lists = {name: [gene for marker in record["biomarkers"] for gene in marker["genes"]]}
         return (

@@ -41,6 +41,7 @@ def find_pair_rules(
     seed: int = RuleOptions.seed,
     threads: int | None = None,
     overwrite: bool = False,
+    report: bool = True,
     progress: ProgressCallback | None = None,
     **options: Any,
 ) -> PairRules:
@@ -56,6 +57,7 @@ def find_pair_rules(
         transform: `Prepare`'s method.
         threads: Cores to use (default: all). The result does not depend on it.
         overwrite: Whether to replace an earlier result in `out`.
+        report: Whether `out` gets a `report.html`.
         progress: Told how each stage is going.
         options: Other keywords of `load_cohort`, such as `groups`, and of `Prepare`.
     """
@@ -68,12 +70,10 @@ def find_pair_rules(
     if network is None:
         raise SettingsError("Pair rules need --network: the interactions whose genes to pair.")
     sets = read_gene_sets(gene_sets) if gene_sets else None
-    set_inputs = sets.inputs if sets else {}
-    inputs = [expression, labels, network, *(file["path"] for file in set_inputs.values())]
-    folder = ResultFolder(out, overwrite=overwrite, inputs=inputs)
+    folder = ResultFolder(out, overwrite=overwrite, inputs=[expression, labels, network])
     preparing = {name: options.pop(name) for name in options.keys() & Prepare().get_params()}
 
-    notify(progress, Progress("Reading"))
+    notify(progress, Progress("reading"))
     cohort = load_cohort(expression, labels, network, case=case, **options)
     case = as_text(case)
     study, control = _study(cohort, case, Prepare(transform, **preparing))
@@ -96,7 +96,7 @@ def find_pair_rules(
     signatures = findings.signatures(rules, case)
     background = prepared.genes[np.unique(prepared.edges)].tolist()
     lists = [GeneList(name, genes, background) for name, genes in signatures.items()]
-    enrichment = sets and enrich_lists(lists, sets, gene_map=options.get("gene_map", ()))
+    enrichment = enrich_lists(lists, sets, gene_map=options.get("gene_map", ())) if sets else None
     sizes = {case: int(study.is_case.sum()), control: int((~study.is_case).sum())}
     in_rules = np.unique(search.rules[["column_1", "column_2"]])
     index = study.expression.index
@@ -120,13 +120,16 @@ def find_pair_rules(
     settings = {"case": case, **asdict(rule_options), "folds": folds}
     settings |= {"groups": options.get("groups"), **study.prepare.get_params()}
     settings["transform"] = settings.pop("method")
-    reading = cohort.record | {"inputs": cohort.record["inputs"] | set_inputs}
+    reading = cohort.record | {"inputs": cohort.record["inputs"] | (sets.inputs if sets else {})}
     result.record.update(
         result_record(
-            "pairs", settings, reading, **result.findings(), prepare=prepared.step.record_
+            "pairs", settings, reading, **result.findings(), preparation=prepared.step.record_
         )
     )
-    folder.write(result.record, result.tables())
+    if folder.path is not None:
+        notify(progress, Progress("writing"))
+        page = {"report.html": result.report()} if report else {}
+        folder.write(result.record, result.files() | page)
     return result
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ppia_fast import report
 from ppia_fast.enrichment import Enrichment
 from ppia_fast.errors import SettingsError
 from ppia_fast.evaluation.metrics import Scores
@@ -113,14 +114,29 @@ class PairRules:
             rule["predicts"],
         )
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The files of the result folder, by name."""
+    def files(self) -> dict[str, Any]:
+        """The tables and the network of the result folder, by file name."""
         genes = pd.DataFrame({"gene": self.signatures["ensemble"]})
         genes["case_specific"] = genes["gene"].isin(self.signatures["case_specific"]).astype(int)
         tables = {"rules.tsv": self.rules, "switches.tsv": self.switches, "signatures.tsv": genes}
         if self.cross_validation:
             tables["predictions.tsv"] = self.cross_validation.predictions
-        return tables | (self.enrichment.tables() if self.enrichment else {})
+        if self.enrichment:
+            tables |= self.enrichment.tables()
+        return {**tables, "network.graphml": report.network_graphml(self.rules)}
+
+    def report(self) -> str:
+        """The content of `report.html`."""
+        return report.pairs_page(
+            record=self.record,
+            notes=self.reading,
+            rules=self.rules,
+            switches=self.switches,
+            expression=self.expression,
+            labels=self.labels,
+            scores=self.cross_validation.scores if self.cross_validation else None,
+            enrichment=self.enrichment,
+        )
 
     def findings(self) -> dict[str, Any]:
         """This command's own keys in `result.json`."""

@@ -67,6 +67,15 @@ def test_several_are_compared_by_their_sorted_p_values(capsys):
     assert set(record["inputs"]) == {"genes_1", "genes_2", "background", "gene_sets_1"}
 
 
+def test_an_evaluation_brings_the_panel_of_each_method():
+    panels = {"ppia": ["G0", "G1", "G2"], "f_test": ["G10"], "all": BACKGROUND}
+    write_result("methods", PANEL | {"command": "evaluate", "panels": panels})
+    compared = enrich("methods", "sets.gmt").enrichment.comparison()
+    assert compared.iloc[0].to_dict() == pytest.approx(
+        {"rank": 1, "p_methods ppia": THREE_OF_FOUR, "p_methods f_test": 3 / 20}
+    )
+
+
 def test_folders_of_one_name_stay_apart():
     write_result("other/panel", PANEL)
     found = enrich([Path("panel"), Path("other/panel")], "sets.gmt")
@@ -86,12 +95,12 @@ def test_the_result_that_is_read_is_never_replaced():
         (["absent"], "does not exist"),
         (["all.txt", "--background", "list.txt"], "not in the background"),
         (["panel/biomarkers.tsv", "--background", "all.txt"], "Give its folder"),
-        (["evaluated"], "'evaluate'"),
+        (["predicted"], "'predict'"),
         (["damaged"], "incomplete"),
     ],
 )
 def test_bad_commands_exit_with_2(arguments, message, capsys):
-    write_result("evaluated", PANEL | {"command": "evaluate"})
+    write_result("predicted", PANEL | {"command": "predict"})
     write_result("damaged", PANEL | {"background": None})
     assert main(["enrich", *arguments, "--gene-sets", "sets.gmt", "--out", "out"]) == 2
     assert message in capsys.readouterr().err

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="RESULT_DIR_OR_GENE_LIST",
-        help="a folder from select or pairs, or a file of genes; several are compared",
+        help="a folder from select, pairs or evaluate, or a file of genes; several are compared",
     )
     parser.add_argument(
         "--gene-sets", required=True, action="append", metavar="FILE", help="GMT file (repeatable)"
@@ -32,3 +32,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="identifiers to symbols, for gene lists, the background and the sets (repeatable)",
     )
     options.add_output_options(parser)
+    options.add_report_option(parser)

@@ -15,6 +15,7 @@ WORKFLOW = "find_pair_rules"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_cohort_options(parser)
     options.add_output_options(parser)
+    options.add_report_option(parser)
     group = parser.add_argument_group("rules")
     group.add_argument(
         "--max-entropy",
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--groups",
-        metavar="NAME",
+        metavar="COLUMN",
         help="the labels' column of patients, which permutations and folds respect",
     )
     group.add_argument(
@@ -48,10 +49,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--folds", type=int, metavar="K", help="for the cross-validated accuracy (default: 5)"
     )
-    group.add_argument(
-        "--gene-sets",
-        action="append",
-        metavar="FILE",
-        help="test the signatures against this GMT file (repeatable)",
-    )
+    options.add_gene_sets_option(group)
     options.add_run_options(parser)
