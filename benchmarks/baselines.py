@@ -2,7 +2,6 @@
 
 import highspy
 import numpy as np
-import scipy.sparse as sp
 
 from benchmarks.formulation import Problem, certify, prices
 
@@ -12,18 +11,12 @@ INF = highspy.kHighsInf
 
 
 def _model_without_features(problem: Problem, options: dict[str, object]) -> highspy.Highs:
-    """Columns: inner radii, widths (outer - inner), slacks. Row j*c + k: sample j, class k."""
-    m, c = problem.signs.shape
-    own_class = np.tile(np.eye(c), (m, 1))
-    signs = problem.signs.reshape(-1, 1)
-    radii = sp.csr_array(np.hstack([-signs * own_class, (signs < 0) * own_class]))
-    matrix = sp.hstack([radii, -sp.eye_array(m * c)], format="csr")
+    matrix, costs = problem.radii_and_slacks()
     rows, columns = matrix.shape
     model = highspy.Highs()
     for name, value in {"output_flag": False, "presolve": "off", **options}.items():
         model.setOptionValue(name, value)
     model.addVars(columns, np.zeros(columns), np.full(columns, INF))
-    costs = np.r_[np.zeros(c), np.full(c, -problem.alpha), np.full(rows, problem.C)]
     model.changeColsCost(columns, np.arange(columns), costs)
     model.addRows(
         rows, np.full(rows, -INF), np.zeros(rows),
@@ -33,7 +26,7 @@ def _model_without_features(problem: Problem, options: dict[str, object]) -> hig
 
 
 def _add_features(model: highspy.Highs, problem: Problem, features: np.ndarray) -> None:
-    values = (features[:, :, None] - problem.centres(features)[:, None, :]) ** 2 * problem.signs
+    values = problem.coefficients(features)
     count, rows = len(features), problem.signs.size
     model.addCols(
         count, np.ones(count), np.zeros(count), np.ones(count),

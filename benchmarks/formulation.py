@@ -1,16 +1,17 @@
 """The ellipsoidFN linear program in plain NumPy: the yardstick for correctness.
 
-It imports no solver and shares no code with `ppia_fast`.
-
-Notation follows docs/model.md. X is samples x genes, y holds
-class numbers 0..c-1 and edges is (q, 2) gene numbers. Features are the q edge products, then the
-n squared genes.
+It imports no solver and shares no code with `ppia_fast`. X is samples x genes, y holds class
+numbers 0..c-1 and edges is (q, 2) gene numbers. Features are the q edge products, then the n
+squared genes. Row j*c + k holds sample j against class k.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
+
+TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,24 @@ class Problem:
     def centres(self, features: np.ndarray) -> np.ndarray:
         member = self.signs > 0
         return features @ (member / member.sum(axis=0))
+
+    def coefficients(self, features: np.ndarray) -> np.ndarray:
+        """(features, m, c): the columns of these features' weights."""
+        return (features[:, :, None] - self.centres(features)[:, None, :]) ** 2 * self.signs
+
+    def radii_and_slacks(self) -> tuple[sp.csr_array, np.ndarray]:
+        """The other columns and their costs: inner radii, widths (outer - inner), slacks."""
+        m, c = self.signs.shape
+        own_class = np.tile(np.eye(c), (m, 1))
+        signs = self.signs.reshape(-1, 1)
+        radii = sp.csr_array(np.hstack([-signs * own_class, (signs < 0) * own_class]))
+        costs = np.r_[np.zeros(c), np.full(c, -self.alpha), np.full(m * c, self.C)]
+        return sp.hstack([radii, -sp.eye_array(m * c)], format="csr"), costs
+
+
+def relative_error(objective: float, optimum: float) -> float:
+    """On the scale of the duality gap."""
+    return abs(objective - optimum) / max(1, abs(optimum))
 
 
 def prices(features: np.ndarray, centres: np.ndarray, signed_duals: np.ndarray) -> np.ndarray:
