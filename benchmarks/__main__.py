@@ -67,9 +67,10 @@ def main(arguments: list[str] | None = None) -> None:
             "machine": machine,
             "plan": asdict(plan),
             "rows": rows,
+            "markdown": section.render(rows),
         }
         save_section(options.out, name, record)
-        print(f"\n{section.render(rows)}\n", flush=True)
+        print(f"\n{record['markdown']}\n", flush=True)
     print(f"The results are in {options.out}.")
 
 

@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 
 
 def save_section(folder: Path, name: str, record: dict[str, Any]) -> None:
-    """Replace one section's record, and keep those of the others."""
+    """Replace one section's record, and keep those of the others as they were rendered."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "results.json"
     known = json.loads(path.read_text("utf-8"))["sections"] if path.exists() else {}
@@ -30,7 +30,7 @@ def _markdown(records: dict[str, Any]) -> str:
     for name, record in records.items():
         if (conditions := _conditions(record)) != stated:
             parts.append(stated := conditions)
-        parts += [f"### {SECTIONS[name].TITLE}", SECTIONS[name].render(record["rows"])]
+        parts += [f"### {SECTIONS[name].TITLE}", record["markdown"]]
     return "\n\n".join(parts) + "\n"
 
 
