@@ -89,15 +89,17 @@ def cross_validate(
         selected = _Selected(
             {n: whole[n].features for n in methods}, study.labels, study.classifier
         )
-        with Jobs(selected, threads=threads, scheduler=scheduler, progress=progress) as classifying:
+        with Jobs(
+            selected, threads=threads, scheduler=scheduler, portable=True, progress=progress
+        ) as classifying:
             flattered = classifying.map(_classify, folds, "the paper's protocol")
     return {
         name: Trial(
             [fits[name].facts for fits in in_folds],
             [panel for fits in (whole, *in_folds) if (panel := fits[name].biomarkers) is not None],
             [found[name] for found in searches if name in found],
-            _pool(folds, [fits[name].probabilities for fits in in_folds]),
-            _pool(folds, [fold[name] for fold in flattered]) if flattered else None,
+            pool(folds, [fits[name].probabilities for fits in in_folds]),
+            pool(folds, [fold[name] for fold in flattered]) if flattered else None,
         )
         for name in methods
     }
@@ -153,7 +155,8 @@ def _classify(selected: _Selected, fold: Fold, worker: Worker) -> dict[str, np.n
     }
 
 
-def _pool(folds: list[Fold], probabilities: list[Any]) -> np.ndarray:
+def pool(folds: list[Fold], probabilities: Sequence[Any]) -> np.ndarray:
+    """Each fold's probabilities, put together as (repeats, samples, classes)."""
     samples, classes = len(folds[0].train) + len(folds[0].test), probabilities[0].shape[1]
     pooled = np.empty((folds[-1].repeat + 1, samples, classes))
     for fold, values in zip(folds, probabilities, strict=True):

@@ -1,15 +1,18 @@
 """The settings that tuning tries."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ppia_fast.evaluation.options import GRIDS, require_choice
-from ppia_fast.lp import Solver
 
 NU_SHARES = (0.1, 0.2, 0.4, 0.8)
 ALPHA_RATIOS = (1.05, 1.15, 1.3, 1.6)
 PAPER_ALPHAS = (0.01, 0.02, 0.1, 0.5, 1.0, 5.0, 10.0)
 PAPER_CS = (0.1, 1.0, 10.0, 100.0, 1000.0)
+
+Threshold = Callable[[float], float]
+"""Gives `alpha_0` for a `nu`."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,10 @@ class RelativeCell:
     nu_share: float
     alpha_ratio: float
 
-    def setting(self, solver: Solver, class_size: float) -> tuple[float, float] | None:
+    def setting(self, alpha_0: Threshold, class_size: float) -> tuple[float, float] | None:
         """`alpha` and `C`, or None if no `alpha` selects anything."""
         nu = self.nu_share * class_size
-        alpha = self.alpha_ratio * solver.alpha_0(nu)
+        alpha = self.alpha_ratio * alpha_0(nu)
         return None if math.isinf(alpha) else (alpha, alpha / nu)
 
 
@@ -34,7 +37,7 @@ class FixedCell:
     alpha: float
     C: float
 
-    def setting(self, solver: Solver, class_size: float) -> tuple[float, float]:
+    def setting(self, alpha_0: Threshold, class_size: float) -> tuple[float, float]:
         return self.alpha, self.C
 
 

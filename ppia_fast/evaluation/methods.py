@@ -1,5 +1,6 @@
 """The ways of choosing features that the paper compares, and a control for the network."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +14,7 @@ from ppia_fast.evaluation.classifiers import class_probabilities
 from ppia_fast.evaluation.grids import Cell
 from ppia_fast.evaluation.rewiring import shuffle_edges
 from ppia_fast.evaluation.study import Training
-from ppia_fast.io import edge_columns
-from ppia_fast.lp import Panel, Solution, Solver
+from ppia_fast.lp import Panel, Solution
 from ppia_fast.prepare.blocks import blocks
 
 MAIN = "ppia"
@@ -49,23 +49,30 @@ class Selection:
 class FeatureSpace:
     """The features on offer in one training set: the model's own, or with some options changed."""
 
-    def __init__(self, training: Training, **changes: Any) -> None:
+    def __init__(
+        self, training: Training, values: np.ndarray | None = None, **changes: Any
+    ) -> None:
         self.training = training
-        self.solver: Solver = training.solver(**changes)
+        self.solver = training.solver(values, **changes)
+        self._alpha_0 = functools.cache(self.solver.alpha_0)
+
+    def setting(self, cell: Cell) -> tuple[float, float] | None:
+        """The cell's `alpha` and `C` in this training set, or None if it can select nothing."""
+        return cell.setting(self._alpha_0, self.training.class_size)
 
     def values(self, prepared: np.ndarray) -> np.ndarray:
         """The matrix from which features are made."""
         return prepared
 
     def describe(self, panel: Panel) -> pd.DataFrame:
-        return biomarker_table(panel, list(self.training.frame.columns))
+        return biomarker_table(panel, list(self.training.genes))
 
     def solve(self, cell: Cell | None = None) -> Selection:
         """Select in a cell of a grid, or else with the model's own settings."""
         model = self.training.study.selector
         if cell is None:
             setting = model.alpha, model.C, model.n_features
-        elif found := cell.setting(self.solver, self.training.class_size):
+        elif found := self.setting(cell):
             setting = *found, None
         else:
             return self.choose([])
@@ -81,7 +88,7 @@ class FeatureSpace:
 
     def candidates(self) -> np.ndarray:
         """The numbers of all features that the model's options allow."""
-        edges, genes = len(_edges(self.training)), self.training.matrix.shape[1]
+        edges, genes = len(self.training.edges), self.training.matrix.shape[1]
         kind = self.solver.options.features
         return np.arange(edges * (kind == "genes"), edges + genes * (kind != "edges"))
 
@@ -99,7 +106,6 @@ class DecomposedCorrelations(FeatureSpace):
     """EdgeMarker: for each class, the product of two genes standardised by that class."""
 
     def __init__(self, training: Training) -> None:
-        self.training = training
         self._classes = np.unique(training.labels)
         members = [training.matrix[training.labels == label] for label in self._classes]
         self._means = np.array([samples.mean(axis=0) for samples in members])
@@ -107,9 +113,10 @@ class DecomposedCorrelations(FeatureSpace):
             [np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf) for rows in members]
         )
         offsets = np.arange(len(members)) * training.matrix.shape[1]
-        self.solver = training.solver(
+        super().__init__(
+            training,
             self.values(training.matrix),
-            network=(_edges(training) + offsets[:, None, None]).reshape(-1, 2),
+            network=(training.edges + offsets[:, None, None]).reshape(-1, 2),
             features="edges",
             affinity="product",
             shift=False,
@@ -122,7 +129,7 @@ class DecomposedCorrelations(FeatureSpace):
         return standardised.reshape(len(prepared), self._means.size)
 
     def describe(self, panel: Panel) -> pd.DataFrame:
-        genes = list(self.training.frame.columns)
+        genes = list(self.training.genes)
         table = biomarker_table(panel, genes * len(self._classes))
         return table.assign(standardised_by=self._classes[panel.columns[:, 0] // len(genes)])
 
@@ -136,12 +143,8 @@ def explained_share(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return between / np.where(np.ptp(features, axis=0) > 0, total, np.inf)
 
 
-def _edges(training: Training) -> np.ndarray:
-    return edge_columns(training.study.selector.network, training.frame.columns)
-
-
 def _shuffled(training: Training) -> FeatureSpace:
-    return FeatureSpace(training, network=shuffle_edges(_edges(training), training.study.seed))
+    return FeatureSpace(training, network=shuffle_edges(training.edges, training.study.seed))
 
 
 SOLVED: dict[str, Callable[[Training], FeatureSpace]] = {

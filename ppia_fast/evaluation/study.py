@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from ppia_fast.errors import InputError
 from ppia_fast.estimator import EllipsoidFN
-from ppia_fast.io import Cohort
+from ppia_fast.io import Cohort, edge_columns
 from ppia_fast.jobs import Jobs, Worker
 from ppia_fast.kernels import choose_device
 from ppia_fast.lp import Solver
@@ -22,11 +22,16 @@ _COPIES_PER_JOB = 4  # of the expression matrix: as read, prepared, the engine's
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A cohort as it was read, and the unfitted steps of a `Model`."""
+    """A cohort as it was read, and the unfitted steps of a `Model`.
+
+    The selector's network is held as `edges`, in column numbers: matching thousands of names again
+    in each fold would take longer than a small cohort's solve.
+    """
 
     expression: pd.DataFrame
     labels: np.ndarray
     groups: np.ndarray | None
+    edges: np.ndarray
     prepare: Prepare
     selector: EllipsoidFN
     classifier: Any
@@ -37,12 +42,17 @@ class Study:
         if cohort.labels is None:
             raise InputError("The cohort has no labels.")
         model = Model() if model is None else model
+        selector = EllipsoidFN(cohort.network) if model.selector is None else model.selector
+        edges = edge_columns(selector.network, cohort.expression.columns)
+        if selector.network is not None and not len(edges):
+            raise InputError("No edge of the model's network joins two of the cohort's genes.")
         return cls(
             cohort.expression,
             cohort.labels.to_numpy(dtype=str),
             None if cohort.groups is None else cohort.groups.to_numpy(dtype=str),
+            edges,
             Prepare() if model.prepare is None else model.prepare,
-            EllipsoidFN(cohort.network) if model.selector is None else model.selector,
+            EllipsoidFN(**selector.get_params() | {"network": None}),
             model.classifier,
             seed,
         )
@@ -56,12 +66,8 @@ class Study:
         return np.unique(self.labels)
 
     @property
-    def edges(self) -> int:
-        return 0 if self.selector.network is None else np.shape(self.selector.network)[0]
-
-    @property
     def feature_count(self) -> int:
-        return self.edges + self.expression.shape[1]
+        return len(self.edges) + self.expression.shape[1]
 
     def jobs(
         self,
@@ -76,13 +82,14 @@ class Study:
             device=self._local_device() if scheduler is None else self.selector.device,
             scheduler=scheduler,
             job_bytes=8 * _COPIES_PER_JOB * self.expression.size + extra_bytes,
+            portable=True,
             progress=progress,
         )
 
     def _local_device(self) -> str:
         """`"auto"` is settled once, so that jobs do not crowd onto one card."""
         device, (samples, genes) = self.selector.device, self.expression.shape
-        choice = choose_device(device, samples, genes, self.edges, len(self.classes))
+        choice = choose_device(device, samples, genes, len(self.edges), len(self.classes))
         return choice.name.partition(":")[0] if device == "auto" else device
 
 
@@ -95,9 +102,11 @@ class Training:
         if len(samples) < len(study.labels):
             # Odd samples are judged once, against the whole cohort.
             self.prepare.set_params(keep_odd_samples=True)
-        self.frame: pd.DataFrame = self.prepare.fit_transform(study.expression.iloc[samples])
-        self.matrix = self.frame.to_numpy()
+        prepared = self.prepare.fit_transform(study.expression.iloc[samples])
+        self.matrix, self.genes = prepared.to_numpy(), prepared.columns
         self.labels = study.labels[samples]
+        ends = self.genes.get_indexer(study.expression.columns)[study.edges]
+        self.edges = ends[(ends >= 0).all(axis=1)]
 
     @property
     def class_size(self) -> float:
@@ -112,7 +121,7 @@ class Training:
     def solver(self, values: np.ndarray | None = None, **changes: Any) -> Solver:
         """The engine for these samples, or for `values` made from them, with options changed."""
         worker = self._worker
-        running = {"threads": worker.threads, "device": worker.device}
-        selector = EllipsoidFN(**self.study.selector.get_params() | running | changes)
-        X = self.frame if values is None else values
+        local = {"network": self.edges, "threads": worker.threads, "device": worker.device}
+        selector = EllipsoidFN(**self.study.selector.get_params() | local | changes)
+        X = self.matrix if values is None else values
         return selector.build_solver(X, self.labels, progress=worker.progress)

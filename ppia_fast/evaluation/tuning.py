@@ -124,7 +124,7 @@ def search(
     if (model.alpha, model.C, model.n_features) != (None, None, None):
         raise SettingsError("Tuning chooses alpha and C, so leave out alpha, C and n_features.")
     rows = grid_rows(grid)
-    splits = [_inner_folds(study, samples) for samples in training_sets]
+    splits = [inner_folds(study, samples) for samples in training_sets]
     chains = [
         _Chain(method, row, *fold)
         for folds in splits
@@ -140,7 +140,7 @@ def search(
     return [{method: judge_next(folds) for method in methods} for folds in splits]
 
 
-def _inner_folds(study: Study, samples: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def inner_folds(study: Study, samples: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     groups = groups_among(study.groups, samples)
     count = INNER_FOLDS if groups is None else min(INNER_FOLDS, len(np.unique(groups)))
     try:
@@ -191,5 +191,4 @@ def _judge(cells: list[Cell], trials: list[list[_Trial | None]], truth: np.ndarr
 
 
 def _settle(study: Study, cell: Cell, worker: Worker) -> tuple[float, float] | None:
-    training = Training(study, study.everyone, worker)
-    return cell.setting(FeatureSpace(training).solver, training.class_size)
+    return FeatureSpace(Training(study, study.everyone, worker)).setting(cell)

@@ -72,7 +72,7 @@ def evaluate(
     trials = cross_validate(
         study,
         splits,
-        method_names(compare, has_network=study.edges > 0),
+        method_names(compare, has_network=len(study.edges) > 0),
         grid=grid,
         paper_protocol=protocol == "paper",
         threads=study.selector.threads,

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
-from ppia_fast import Model, evaluate, select
+from ppia_fast import Model, evaluate, jobs, select
 from ppia_fast.cli import main
 from ppia_fast.errors import CancelledError, InputError, SettingsError, UnboundedError
 from ppia_fast.folds import make_folds
@@ -144,6 +144,13 @@ def test_results_do_not_depend_on_the_number_of_threads(tables, compared, thread
     result = evaluate(*tables, compare=True, protocol="paper", threads=threads)
     for name, table in result.tables().items():
         pd.testing.assert_frame_equal(table, compared.tables()[name], check_exact=True, obj=name)
+
+
+def test_results_are_the_same_when_a_run_moves_to_processes(tables, monkeypatch):
+    here = evaluate(*tables, folds=12, threads=1)
+    monkeypatch.setattr(jobs, "SECONDS_WORTH_PROCESSES", -np.inf)
+    moved = evaluate(*tables, folds=12, threads=2)
+    assert moved.predictions.equals(here.predictions) and moved.folds.equals(here.folds)
 
 
 def test_progress_counts_jobs_and_can_cancel(tables):
