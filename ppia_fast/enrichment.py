@@ -71,8 +71,8 @@ class Enrichment:
         yield (
             f"Enrichment of {name} ({counted(counts['genes'], 'gene')} of a background of "
             f"{counts['background']:,}, {counts['background_in_sets']:,} of which are in a set): "
-            f"{counts['significant_sets']:,} of {counted(counts['sets_tested'], 'set')} have "
-            f"q <= {SIGNIFICANT_Q}, and {counts['sets_below_p_0.1']:,} have p < {COMPARED_P}."
+            f"{counts['significant_sets']:,} of {counted(counts['sets_tested'], 'set')} at "
+            f"q <= {SIGNIFICANT_Q}, and {counts['sets_below_p_0.1']:,} at p < {COMPARED_P}."
         )
         if outside := counts["not_in_background"]:
             yield (

@@ -1,4 +1,4 @@
-"""scikit-learn's linear SVM on one or two genes, and its exact leave-one-out predictions."""
+"""scikit-learn's linear SVM on one or two genes, and its leave-one-out predictions."""
 
 import numpy as np
 from sklearn.svm import SVC
