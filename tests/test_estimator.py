@@ -1,26 +1,25 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from ppia_fast import EllipsoidFN, simulate_cohort, solve
+from ppia_fast import EllipsoidFN, solve
 from ppia_fast.errors import InputError
+from tests.named_cohort import named_cohort
+
+pytestmark = pytest.mark.filterwarnings("ignore:No feature was selected")
 
 
 @pytest.fixture(scope="module")
 def cohort():
-    X, y, edges = simulate_cohort(45, 3, 60, 150, seed=1)
-    genes = np.array([f"G{column}" for column in range(X.shape[1])])
-    samples = [f"S{row}" for row in range(len(X))]
-    return pd.DataFrame(X, samples, genes), pd.Series(y, samples), edges, pd.DataFrame(genes[edges])
+    X, y, network = named_cohort(45, 3, 60, 150)
+    return X, y, network.map(X.columns.get_loc).to_numpy(), network
 
 
-@pytest.mark.filterwarnings("ignore:No feature was selected")
 @estimator_checks.parametrize_with_checks([EllipsoidFN()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -6,14 +6,14 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-Content = pd.DataFrame | Mapping[str, Any] | str | Callable[[Path], object]
+Content: TypeAlias = pd.DataFrame | Mapping[str, Any] | str | Callable[[Path], object]
 """A table, a JSON document, text, or a function that writes the file itself."""
 
 # A lone sign or a signed number, such as the class "-1", is no formula and stays as it is.

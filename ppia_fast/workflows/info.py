@@ -3,6 +3,7 @@
 import platform
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -12,6 +13,7 @@ from ppia_fast.kernels import describe_devices
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.workflows.result import text_table
 
+_SCHEMAS = Path(__file__).parents[1] / "schemas"
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "numba", "highspy", "matplotlib"),
     *("anndata", "distributed"),
@@ -23,15 +25,14 @@ class InfoResult:
     record: dict[str, Any]
 
     def summary(self) -> str:
-        record, devices = self.record, dict(self.record["devices"])
+        record = self.record
         rows = [
             ("Python", record["python"]),
             ("platform", record["platform"]),
             ("memory", f"{record['memory_bytes'] / 1e9:.1f} GB"),
-            ("CPU cores", devices.pop("cpu_cores")),
-            *(("GPU", _describe(gpu)) for gpu in devices.pop("gpus") or ["none usable"]),
-            *((name.replace("_", " "), value) for name, value in devices.items() if value),
+            *((name.replace("_", " "), value) for name, value in record["devices"].items()),
             *((name, version or "not installed") for name, version in record["libraries"].items()),
+            *((f"{name} schema", path) for name, path in record["schemas"].items()),
         ]
         return text_table(("ppia-fast", record["version"]), rows)
 
@@ -49,12 +50,9 @@ def info(*, progress: ProgressCallback | None = None) -> InfoResult:
             memory_bytes=psutil.virtual_memory().total,
             devices=describe_devices(),
             libraries={name: _version(name) for name in _LIBRARIES},
+            schemas={name: _SCHEMAS / f"{name}.schema.json" for name in ("result", "event")},
         )
     )
-
-
-def _describe(gpu: dict[str, Any] | str) -> str:
-    return gpu if isinstance(gpu, str) else ", ".join(f"{key} {gpu[key]}" for key in gpu)
 
 
 def _version(library: str) -> str | None:

@@ -165,9 +165,9 @@ def _describe(measured: Measurements, method: str) -> list[str]:
     if method == "none":
         sentences = ["Used the values without aligning them or checking their scale."]
     elif aligned:
-        why = " that were off the training scale," * (method == "auto")
+        why = "as asked" if method == "quantile" else "for being off the training scale"
         sentences = [
-            f"Aligned {aligned:,} of {counted(samples, 'sample')}{why} by mapping each one's "
+            f"Aligned {aligned:,} of {counted(samples, 'sample')}, {why}, by mapping each one's "
             "quantiles to the training distribution."
         ]
     else:

@@ -25,13 +25,16 @@ def load_training(
 ) -> tuple[Cohort, Model]:
     """Read the cohort, and build the unfitted pipeline that `options` describe."""
     pipeline, reading = split_options(options)
-    # Refuse a bad setting before a long read.
+    # Refuse a bad setting or path before a long read.
     ModelOptions(**{f.name: pipeline[f.name] for f in fields(ModelOptions) if f.name in pipeline})
-    second = None if genes_from is None else frames.open_input(genes_from)
+    if isinstance(genes_from, list | tuple | set | pd.Index):
+        genes_from = sorted(genes_from)
+    elif genes_from is not None:
+        genes_from = frames.open_input(genes_from)
     notify(progress, Progress("reading"))
     cohort = load_cohort(expression, labels, network, **reading)
-    if second is not None:
-        cohort = _keep_shared_genes(cohort, second, reading.get("gene_map", ()))
+    if genes_from is not None:
+        cohort = _keep_shared_genes(cohort, genes_from, reading.get("gene_map", ()))
     return cohort, Model.from_options(cohort.network, **pipeline)
 
 

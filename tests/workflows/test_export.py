@@ -1,0 +1,35 @@
+import highspy
+import numpy as np
+import pytest
+
+from ppia_fast import export, select
+from ppia_fast.errors import OutputExistsError, SettingsError, UnboundedError
+from tests.named_cohort import named_cohort
+
+COHORT = named_cohort(24, 2, 60, 100)
+
+
+@pytest.mark.parametrize("options", [{}, {"alpha": 8, "C": 2, "gene_cost": 2, "centre": "median"}])
+def test_another_solver_finds_the_same_panel_in_the_file(tmp_path, options):
+    features = export(*COHORT, out=tmp_path / "lp.mps", **options).record["features"]
+    solver = highspy.Highs()
+    solver.silent()
+    solver.readModel(str(tmp_path / "lp.mps"))
+    solver.run()
+    selected = select(*COHORT, **options).record
+    assert solver.getObjectiveValue() == pytest.approx(selected["objective"], abs=1e-6)
+    names = np.array(solver.getLp().col_names_)[np.array(solver.getSolution().col_value) > 1e-4]
+    panel = [features[int(name[2:])] for name in names if name.startswith("w_")]
+    assert sorted(panel) == sorted(biomarker["genes"] for biomarker in selected["biomarkers"])
+
+
+def test_refusals_leave_the_earlier_file(tmp_path):
+    path = tmp_path / "lp.mps"
+    path.write_text("earlier")
+    with pytest.raises(OutputExistsError):
+        export(*COHORT, out=path)
+    with pytest.raises(UnboundedError):
+        export(*COHORT, out=path, overwrite=True, alpha=100, C=1)
+    with pytest.raises(SettingsError, match=r"\.mps"):
+        export(*COHORT, out=tmp_path / "lp.txt")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
