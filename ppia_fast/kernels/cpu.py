@@ -12,7 +12,7 @@ from ppia_fast.kernels.interface import Affinities, Deviations, Kernels
 from ppia_fast.kernels.threads import Item, Result, serial_blas, thread_count, thread_map
 
 # In values visited. Jobs are cut by size alone, so sums do not depend on the thread count.
-_SMALLEST_JOB = 1_500_000
+_SMALLEST_JOB = 6_000_000
 _LARGEST_JOB = 200_000_000
 _JOBS_PER_PASS = 32
 _PACKING_COST = 6  # of copying a value into a tile, against one visit to it

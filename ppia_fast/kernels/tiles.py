@@ -1,11 +1,10 @@
 """The Numba loops.
 
-Each copies up to LANES samples into a genes x samples float64 tile and then sweeps the features over it.
-A feature thus costs two contiguous loads, whatever the layout and type of the matrix, and the
+Each copies up to LANES samples into a gene-major float64 tile and then sweeps the features over
+it. A feature thus costs two contiguous loads, whatever the layout and type of the matrix, and the
 tile stays in cache. Only `_pack` ever reads the matrix.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ LANES = 32
 _LINE = 8  # float64 values in a cache line
 
 
-def _llvm_function(name: str) -> Callable[[float, float], float]:
+def _llvm_function(name: str) -> Any:
     """Numba's own `min` and `max` keep a loop from vectorising. LLVM's do not."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -40,6 +40,10 @@ class ModelOptions:
         if not 0 <= self.threshold < 1:
             raise SettingsError(f"threshold must be at least 0 and below 1, not {self.threshold}.")
 
+    def count(self, edges: int, genes: int) -> int:
+        """How many features may be selected."""
+        return {"both": edges + genes, "genes": genes, "edges": edges}[self.features]
+
 
 def require_positive(name: str, value: float) -> None:
     if not 0 < value < math.inf:

@@ -1,0 +1,94 @@
+"""Checks a caller's arrays, and names whatever is wrong with them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ppia_fast.errors import InputError
+from ppia_fast.kernels.interface import Array, Kernels
+
+_LARGEST_VALUE = 1e50  # Deviations are fourth powers, which must not overflow.
+
+
+def as_matrix(X: ArrayLike) -> Array:
+    """`X` itself if it is float32 or float64, on the host or a GPU; otherwise a float64 copy."""
+    matrix: Array = X
+    if hasattr(X, "toarray"):
+        raise InputError("X is a sparse matrix. Pass X.toarray().")
+    if np.ma.is_masked(X):
+        raise InputError("X has masked values. Fill or drop them.")
+    try:
+        if not hasattr(X, "__cuda_array_interface__"):
+            matrix = np.asarray(X)
+        if matrix.dtype not in (np.float32, np.float64):
+            matrix = matrix.astype(
+                np.float64, casting="same_kind" if _is_complex(matrix) else "unsafe"
+            )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must hold real numbers: {error}") from None
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(f"X must be a samples x genes matrix, but its shape is {matrix.shape}.")
+    return matrix
+
+
+def _is_complex(matrix: Array) -> bool:
+    return matrix.dtype.kind == "c"
+
+
+def lowest_value(X: Array, kernels: Kernels) -> float:
+    """The smallest entry of `X`, once all are known to be usable."""
+    low, high = kernels.extremes()
+    if low > -_LARGEST_VALUE and high < _LARGEST_VALUE:
+        return low
+    sample = next(j for j, row in enumerate(X) if not float(abs(row).max()) < _LARGEST_VALUE)
+    values = np.array(X[sample].tolist())
+    gene = np.argmin(abs(values) < _LARGEST_VALUE)
+    found = "NaN" if np.isnan(values[gene]) else values[gene]
+    raise InputError(
+        f"X holds {found} for sample {sample}, gene {gene}. "
+        f"Values must be finite and smaller than {_LARGEST_VALUE:g}."
+    )
+
+
+def encode_labels(y: ArrayLike, samples: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes in `np.unique` order, and each sample's class number."""
+    labels = _on_host(y)
+    if labels.shape != (samples,):
+        raise InputError(f"X has {samples} samples (rows), but y has the shape {labels.shape}.")
+    try:
+        if (missing := np.flatnonzero(labels != labels)).size:
+            raise InputError(f"Sample {missing[0]} has no label (NaN).")
+        classes, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    except TypeError:
+        kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
+        raise InputError(f"Labels must be of one kind, with none missing; found {kinds}.") from None
+    if len(classes) < 2:
+        raise InputError(f"There is only one class, '{classes[0]}'. At least two are needed.")
+    if sizes.min() < 2:
+        raise InputError(
+            f"Class '{classes[sizes.argmin()]}' has only one sample. Each needs at least two."
+        )
+    return classes, numbers
+
+
+def as_edges(edges: ArrayLike | None, genes: int) -> np.ndarray:
+    pairs = _on_host([] if edges is None else edges)
+    if not pairs.size:
+        return np.empty((0, 2), np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iuf":
+        raise InputError(
+            f"edges must be (q, 2) column numbers of X, not {pairs.shape} of {pairs.dtype}."
+        )
+    valid = (pairs >= 0) & (pairs < genes)
+    if pairs.dtype.kind == "f":
+        valid &= pairs == np.floor(pairs)
+    if not valid.all():
+        edge = np.argmin(valid.all(axis=1))
+        raise InputError(
+            f"Edge {edge} is {pairs[edge].tolist()}, but X has the columns 0 to {genes - 1}."
+        )
+    return pairs
+
+
+def _on_host(values: ArrayLike) -> np.ndarray:
+    array: Array = values
+    return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)

@@ -1,0 +1,153 @@
+"""Row and column generation: from any point to an optimal vertex of the whole program.
+
+Each round solves a working set and steps towards its answer. A large set goes to the dense
+interior-point method, roughly at first; a small one, and the last, go to HiGHS. Most rounds price
+only a shortlist of columns, and the search ends when a pass over all of them leaves no gap.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ppia_fast.errors import SolverError
+from ppia_fast.lp import highs
+from ppia_fast.lp.boundaries import feasible_duals
+from ppia_fast.lp.choice import ColumnChoice, balanced_width, row_caps
+from ppia_fast.lp.interior import find_active_set
+from ppia_fast.lp.iterate import Iterate
+from ppia_fast.lp.monitor import Monitor, OutOfTimeError
+from ppia_fast.lp.twins import prefer_first_twins
+from ppia_fast.lp.vertex import settle_vertex
+from ppia_fast.lp.working_set import WorkingSet
+
+_OPTIMAL_GAP = 1e-9  # relative to the point's scale, like the next three
+_NO_ADVANTAGE = 1e-10
+_FINISHING_GAP = 2e-6
+_CLOSE_GAP = 3e-4
+_ROUGH_TOLERANCE, _CLOSE_TOLERANCE = 0.1, 1e-4  # of the dense method, before and within that gap
+_SIMPLEX_WORK = 1e6  # below this many entries x pivots, HiGHS beats the dense method
+_STEP_LENGTHS = (0.7, 0.45, 0.2, 0.0)
+_ROUNDS_PER_SHORTLIST = 2
+_FEW_WRONG = 0.1  # of the columns in use; the shortlist then serves to the end
+_MAX_STALLS = 9
+_MAX_ROUNDS = 1000
+
+
+def optimise(start: Iterate, price: float, monitor: Monitor, *, persist: bool = False) -> Iterate:
+    """The optimum at `price` or, if nothing pays that price, the normalised optimum.
+
+    Unless told to `persist`, it stops once it has proved that nothing pays any price. When time
+    runs out, this is the best point so far, and not marked as a vertex.
+    """
+    return _Descent(start, price, monitor).run(persist)
+
+
+class _Descent:
+    def __init__(self, start: Iterate, price: float, monitor: Monitor) -> None:
+        self.program, self.price, self.monitor = start.program, price, monitor
+        self.point = start
+        self.batch = balanced_width(start.program)
+        self.crossed = int((start.boundaries.duals > start.duals + 0.5).sum())
+        self.stalls = self.rounds = 0
+
+    @property
+    def breadth(self) -> float:
+        """Working sets double whenever a round gains nothing, which rules out cycling."""
+        return 2.0**self.stalls
+
+    def run(self, persist: bool) -> Iterate:
+        try:
+            while not self._is_optimal():
+                if not persist and self.point.gains.max() < 0:
+                    self.point = self.point.with_feasible_duals()
+                    if self.point.gains.max() < 0:
+                        return self.point
+                self._work_on_shortlist()
+        except OutOfTimeError:
+            return replace(self.point.extend(self.program), is_vertex=False)
+        return prefer_first_twins(self.point, self.price)
+
+    def _work_on_shortlist(self) -> None:
+        choice = ColumnChoice.survey(self.point, self.price)
+        self.point = self.point.restrict(choice.shortlist(self.point, self.breadth))
+        is_everything = len(self.point.program) == len(self.program)
+        few = _FEW_WRONG * (choice.n_free + len(choice.full))
+        is_settled = self.point.duals.any() and choice.n_wrong < few
+        for _ in range(_MAX_ROUNDS if is_settled or is_everything else _ROUNDS_PER_SHORTLIST):
+            self._round()
+            if self._is_optimal() or self.point.gains.max() < 0:
+                break
+        if not is_everything:
+            self.point = self.point.extend(self.program)
+
+    def _is_optimal(self) -> bool:
+        point, price = self.point, self.price
+        if not point.is_vertex:
+            return False
+        allowed = _OPTIMAL_GAP * point.scale
+        if point.pays(price):
+            allowed = min(allowed, 1e-7 * max(price, -point.objective(price)))
+        if abs(point.gap(price)) > allowed * self.breadth:
+            return False
+        repaired = feasible_duals(point.duals, self.program.signs, point.nu)
+        return bool(abs(repaired - point.duals).max() < 1e-8)
+
+    def _round(self) -> None:
+        self.rounds += 1
+        if self.stalls > _MAX_STALLS or self.rounds > _MAX_ROUNDS:
+            raise SolverError("The solver stopped making progress before it reached an optimum.")
+        point, price = self.point, self.price
+        if not point.pays(price):
+            point = point.stretched(self.program.costs.min() / 2 / point.spent)
+        elif point.weights.max() < 0.9:
+            point = point.at_full_size()
+        gap = abs(point.gap(price)) / point.scale if point.duals.any() else math.inf
+        self.monitor.report(point, gap)
+
+        finishing = gap < _FINISHING_GAP
+        choice = ColumnChoice.survey(point, price)
+        columns = choice.columns(self.batch, min(1, gap**0.5), self.breadth, finishing)
+        caps = row_caps(point, len(columns), self.crossed, self.breadth, finishing)
+        working_set = WorkingSet(point, price, columns, choice.full, caps)
+        reached = self._solve(working_set, point, gap)
+
+        crossed = abs(reached.boundaries.duals - point.boundaries.duals) > 0.5
+        self.crossed = int(crossed.sum())
+        if (caps[crossed] != 1).any():
+            reached = self._shorten_step(point, reached)
+        has_settled = finishing and reached.is_vertex and not point.is_vertex
+        if reached.advantage(point, price) < _NO_ADVANTAGE and not has_settled:
+            self.stalls += 1
+        self.point = reached
+
+    def _solve(self, working_set: WorkingSet, point: Iterate, gap: float) -> Iterate:
+        problem, start, kernels = working_set.problem, working_set.start, self.program.kernels
+        checkpoint = self.monitor.checkpoint
+        if gap < _FINISHING_GAP or problem.matrix.size * min(problem.matrix.shape) < _SIMPLEX_WORK:
+            problem = replace(problem, matrix=kernels.to_host(problem.matrix))
+            attempt = min(self.stalls // 3, len(highs.ATTEMPTS) - 1)
+            answer = settle_vertex(problem, start if gap < math.inf else None, attempt, checkpoint)
+            return working_set.lift(answer, is_vertex=True)
+        answer = find_active_set(
+            kernels,
+            problem,
+            start.values,
+            scale=point.scale / working_set.unit,
+            tolerance=_ROUGH_TOLERANCE if gap > _CLOSE_GAP else _CLOSE_TOLERANCE,
+            checkpoint=checkpoint,
+        )
+        return working_set.lift(answer, is_vertex=False)
+
+    def _shorten_step(self, point: Iterate, reached: Iterate) -> Iterate:
+        """The step crossed rows that the working set lacked, so part of it may be better."""
+        best = reached
+        for length in _STEP_LENGTHS:
+            trial = reached.with_weights(
+                point.weights + length * (reached.weights - point.weights),
+                point.distances + length * (reached.distances - point.distances),
+            )
+            if trial.advantage(best, self.price) < _NO_ADVANTAGE:
+                break
+            best = trial
+        return best

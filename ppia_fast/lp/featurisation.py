@@ -1,0 +1,92 @@
+"""Steps 1 to 3 of the model: from expression to scaled features and their class centres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppia_fast.kernels.interface import Affinities, Array, Deviations, Kernels
+from ppia_fast.lp.options import ModelOptions
+from ppia_fast.lp.panel import Panel
+from ppia_fast.lp.program import Program
+
+_NO_SPAN = 1e-150  # below this, a square underflows
+_MEDIAN_BLOCK = 4_000_000  # values held at once
+
+
+@dataclass(frozen=True)
+class Featurisation:
+    """All q + n features, and the program over those that vary and may be selected."""
+
+    program: Program
+    deviations: Deviations
+    lows: Array
+    spans: Array
+    n_edges: int
+    options: ModelOptions
+
+    def panel(self, features: np.ndarray, weights: np.ndarray) -> Panel:
+        kernels = self.program.kernels
+        index, to_host = kernels.xp.asarray(features), kernels.to_host
+        chosen = self.deviations.take(index)
+        ends = [to_host(chosen.affinities.first), to_host(chosen.affinities.second)]
+        lows, spans = to_host(self.lows[index]), to_host(self.spans[index])
+        return Panel(
+            features=features,
+            columns=np.column_stack(ends).astype(np.int64),
+            is_gene=features >= self.n_edges,
+            weights=weights,
+            shift=kernels.shift,
+            lows=lows,
+            spans=spans,
+            centres=(to_host(chosen.centres) - lows) / spans,
+            affinity=self.options.affinity,
+            deviation=self.options.deviation,
+        )
+
+
+def featurise(
+    kernels: Kernels, labels: np.ndarray, edges: np.ndarray, n_genes: int, options: ModelOptions
+) -> Featurisation:
+    xp, q = kernels.xp, len(edges)
+    is_edge = np.arange(q + n_genes) < q
+    first, second = (np.concatenate([end, np.arange(n_genes)]).astype(np.uint32) for end in edges.T)
+    is_difference = is_edge & (options.affinity == "difference")
+    affinities = Affinities(xp.asarray(first), xp.asarray(second), xp.asarray(is_difference))
+
+    in_class = labels == np.arange(labels.max() + 1)[:, None]
+    members = [np.flatnonzero(row) for row in in_class]
+    lows, highs, centres = kernels.summarise(affinities, members)
+    if options.centre == "median":
+        _write_medians(kernels, affinities, members, centres)
+
+    spans = highs - lows
+    spans[spans < _NO_SPAN] = 0
+    usable = kernels.to_host(spans > 0)
+    if options.features != "both":
+        usable &= is_edge == (options.features == "edges")
+    power, unit = 2 if options.deviation == "squared" else 1, 1.0
+    if options.scale == "minmax":
+        spans[spans == 0] = np.inf  # A constant feature becomes 0.
+        scales = 1 / spans**power
+    else:
+        unit = float(kernels.to_host(spans)[usable].max(initial=0) or 1) ** power
+        lows, spans, scales = xp.zeros(len(lows)), xp.ones(len(lows)), xp.full(len(lows), 1 / unit)
+
+    deviations = Deviations(affinities, centres, scales, power)
+    costs = np.where(is_edge, 1.0, options.gene_cost)
+    signs = np.where(in_class, 1.0, -1.0)
+    program = Program(kernels, signs, np.arange(len(costs)), costs, deviations, unit)
+    if not usable.all():
+        program = program.restrict(np.flatnonzero(usable))
+    return Featurisation(program, deviations, lows, spans, q, options)
+
+
+def _write_medians(
+    kernels: Kernels, affinities: Affinities, members: list[np.ndarray], centres: Array
+) -> None:
+    xp, size = kernels.xp, max(1, _MEDIAN_BLOCK // kernels.samples)
+    for start in range(0, len(affinities), size):
+        block = slice(start, start + size)
+        values = kernels.values(affinities.take(block))
+        for k, samples in enumerate(members):
+            centres[k, block] = xp.median(values[xp.asarray(samples)], axis=0)

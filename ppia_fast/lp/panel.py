@@ -1,0 +1,51 @@
+"""Chosen features, with all that it takes to compute them for new samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ppia_fast.errors import InputError
+from ppia_fast.kernels.cpu import CpuKernels
+from ppia_fast.kernels.interface import Affinities
+from ppia_fast.lp.checks import as_matrix, lowest_value
+
+
+@dataclass(frozen=True)
+class Panel:
+    """k features. The scaled value of one is `(affinity - low) / span`."""
+
+    features: np.ndarray  # (k,) numbers among the q edges followed by the n genes
+    columns: np.ndarray  # (k, 2) the genes' columns; a gene's own feature names it twice
+    is_gene: np.ndarray  # (k,)
+    weights: np.ndarray  # (k,)
+    shift: float  # subtracted from expression first
+    lows: np.ndarray  # (k,)
+    spans: np.ndarray  # (k,)
+    centres: np.ndarray  # (c, k), scaled
+    affinity: str
+    deviation: str
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The scaled features of each sample, (m, k). New samples may fall outside [0, 1]."""
+        matrix = as_matrix(X)
+        if self.columns.max(initial=0) >= matrix.shape[1]:
+            raise InputError(
+                f"The panel uses column {self.columns.max()}, but X has {matrix.shape[1]} columns."
+            )
+        kernels = CpuKernels(matrix)
+        lowest_value(matrix, kernels)
+        kernels.shift = self.shift
+        first, second = np.ascontiguousarray(self.columns.T, np.uint32)
+        is_difference = ~self.is_gene & (self.affinity == "difference")
+        return (kernels.values(Affinities(first, second, is_difference)) - self.lows) / self.spans
+
+    def distances(self, X: ArrayLike) -> np.ndarray:
+        """Each sample's weighted deviation from each class centre, (m, c)."""
+        values, power = self.transform(X), 2 if self.deviation == "squared" else 1
+        return np.column_stack(
+            [abs(values - centre) ** power @ self.weights for centre in self.centres]
+        )

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ppia_fast.kernels import cpu
+from ppia_fast.kernels.cpu import CpuKernels
+from ppia_fast.kernels.interface import Affinities, Deviations
+
+CLASSES = 3
+
+
+def make(seed, samples, genes, features, power=2, layout=np.asarray, threads=2):
+    """Kernels and their arguments, with the features and deviations worked out in plain NumPy."""
+    random = np.random.default_rng(seed)
+    X = layout(random.normal(2, 3, (samples, genes)))
+    kernels = CpuKernels(X, threads)
+    kernels.shift = -1.5
+    first, second = random.integers(genes, size=(2, features), dtype=np.uint32)
+    is_difference = random.random(features) < 0.3
+    u, v = X[:, first].astype(float) + 1.5, X[:, second].astype(float) + 1.5
+    values = np.where(is_difference, abs(u - v), u * v)
+    centres, scales = random.normal(size=(CLASSES, features)), random.random(features)
+    deviations = Deviations(Affinities(first, second, is_difference), centres, scales, power)
+    table = (scales * abs(values - centres[:, None]) ** power).reshape(-1, features)
+    rows = np.union1d(np.flatnonzero(random.random(len(table)) < 0.6), [len(table) - 1])
+    return kernels, deviations, values, table, rows, random.normal(size=len(rows))
+
+
+def check_every_pass(kernels, deviations, values, table, rows, factors):
+    members = [np.arange(k, len(values), CLASSES) for k in range(CLASSES)]
+    lows, highs, means = kernels.summarise(deviations.affinities, members)
+    assert_allclose(lows, values.min(axis=0))
+    assert_allclose(highs, values.max(axis=0))
+    assert_allclose(means, [values[samples].mean(axis=0) for samples in members])
+    assert_allclose(kernels.values(deviations.affinities), values)
+    assert_allclose(kernels.price(deviations, rows, factors), factors @ table[rows])
+    weights = np.linspace(0.1, 1, len(deviations))
+    assert_allclose(kernels.distances(deviations, weights).ravel(), table @ weights)
+    block = np.empty((len(rows), len(deviations)))
+    kernels.write_block(deviations, rows, factors, block)
+    assert_allclose(block, factors[:, None] * table[rows])
+
+
+@given(
+    seed=st.integers(0, 1000),
+    samples=st.integers(3, 150),
+    genes=st.integers(1, 40),
+    features=st.integers(1, 70),
+    power=st.sampled_from([1, 2]),
+)
+def test_every_pass_matches_numpy(seed, samples, genes, features, power):
+    check_every_pass(*make(seed, samples, genes, features, power))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [np.float32, np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[::-1, ::2]],
+    ids=["float32", "gene-major", "strided"],
+)
+def test_any_layout_is_read_in_float64(layout):
+    check_every_pass(*make(1, 70, 11, 30, layout=layout))
+
+
+def test_sums_do_not_depend_on_the_thread_count(monkeypatch):
+    monkeypatch.setattr(cpu, "_SMALLEST_JOB", 1)
+    prices = []
+    for threads in (1, 2, 5):
+        kernels, deviations, *_, rows, factors = case = make(2, 400, 20, 50, threads=threads)
+        check_every_pass(*case)
+        prices.append(kernels.price(deviations, rows, factors))
+    assert_array_equal(prices[0], prices[1])
+    assert_array_equal(prices[0], prices[2])
+
+
+@pytest.mark.parametrize(("form", "order"), [(sp.csr_array, "C"), (sp.csc_array, "F")])
+def test_a_block_is_written_straight_into_sparse_arrays(form, order):
+    kernels, deviations, _, table, rows, factors = make(3, 40, 9, 14)
+    matrix = form(np.ones((len(rows), len(deviations))))
+    kernels.write_block(deviations, rows, factors, matrix.data.reshape(matrix.shape, order=order))
+    assert_allclose(matrix.toarray(), factors[:, None] * table[rows])
+
+
+def test_gram_and_its_factor_solve_the_normal_equations():
+    random = np.random.default_rng(4)
+    matrix, weights = random.normal(size=(3000, 250)), random.random(3000)
+    kernels, right = CpuKernels(matrix, 2), random.normal(size=250)
+    expected = matrix.T @ (weights[:, None] * matrix)
+    assert_allclose(expected @ kernels.factorise(kernels.gram(matrix, weights))(right), right)
+    with pytest.raises(np.linalg.LinAlgError):
+        kernels.factorise(-expected)
+
+
+def test_extremes_notice_nan():
+    X = np.arange(12.0).reshape(3, 4)
+    assert CpuKernels(X).extremes() == (0, 11)
+    X[1, 2] = np.nan
+    assert np.isnan(CpuKernels(X).extremes()).all()
