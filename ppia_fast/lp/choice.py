@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppia_fast.lp.boundaries import fit_boundaries
-from ppia_fast.lp.iterate import Iterate
+from ppia_fast.lp.iterate import OUTSIDE, Iterate
 from ppia_fast.lp.program import Program
 
 _NEGLIGIBLE_WEIGHT = 0.01  # of the usual one
@@ -38,7 +38,8 @@ def cold_start(program: Program, nu: float) -> Iterate:
     weights[_smallest(-separations, 1 + _FIRST_BATCHES * balanced_width(program))] = 1e-3
     blank = np.zeros(program.signs.shape)
     boundaries = fit_boundaries(program.distances(weights), program.signs, nu)
-    return Iterate(program, weights, boundaries, blank, separations, weights - 1e-9, blank - 1)
+    freedom = np.where(weights > 0, 0.5, OUTSIDE)
+    return Iterate(program, weights, boundaries, blank, separations, freedom, blank + OUTSIDE)
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,15 @@ class ColumnChoice:
     tolerance: float  # within which `room` is not wrong
 
     @classmethod
-    def survey(cls, point: Iterate, price: float) -> "ColumnChoice":
-        used = point.used
+    def survey(cls, point: Iterate, price: float, *, hold: bool = False) -> "ColumnChoice":
+        """With `hold`, every column of the last working set counts as free."""
+        used = np.flatnonzero((point.weights > 0) | (point.column_freedom > OUTSIDE))
         weights = point.weights[used]
         usual = weights @ weights / weights.sum()
         clearance = np.minimum(weights, 1 - weights) if point.pays(price) else weights
         free = (point.column_freedom[used] > 0) | (clearance > _NEGLIGIBLE_WEIGHT * usual)
+        if hold:
+            free |= point.column_freedom[used] > OUTSIDE
         full = used[~free & (weights > clearance)]
         going_price = point.going_price(price)
         room = going_price - point.gains

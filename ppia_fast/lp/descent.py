@@ -30,6 +30,7 @@ _SIMPLEX_WORK = 1e6  # below this many entries x pivots, HiGHS beats the dense m
 _STEP_LENGTHS = (0.7, 0.45, 0.2, 0.0)
 _ROUNDS_PER_SHORTLIST = 2
 _FEW_WRONG = 0.1  # of the columns in use; the shortlist then serves to the end
+_CRAWL = 0.01  # of the gap, gained in a round
 _MAX_STALLS = 9
 _MAX_ROUNDS = 1000
 
@@ -50,6 +51,8 @@ class _Descent:
         self.batch = balanced_width(start.program)
         self.crossed = int((start.boundaries.duals > start.duals + 0.5).sum())
         self.stalls = self.rounds = 0
+        # Where the weights barely move, the progress is in the duals, and dropping columns loses it.
+        self.is_crawling = False
 
     @property
     def breadth(self) -> float:
@@ -69,7 +72,7 @@ class _Descent:
         return prefer_first_twins(self.point, self.price)
 
     def _work_on_shortlist(self) -> None:
-        choice = ColumnChoice.survey(self.point, self.price)
+        choice = ColumnChoice.survey(self.point, self.price, hold=self.is_crawling)
         self.point = self.point.restrict(choice.shortlist(self.point, self.breadth))
         is_everything = len(self.point.program) == len(self.program)
         few = _FEW_WRONG * (choice.n_free + len(choice.full))
@@ -106,7 +109,7 @@ class _Descent:
         self.monitor.report(point, gap)
 
         finishing = gap < _FINISHING_GAP
-        choice = ColumnChoice.survey(point, price)
+        choice = ColumnChoice.survey(point, price, hold=self.is_crawling)
         columns = choice.columns(self.batch, min(1, gap**0.5), self.breadth, finishing)
         caps = row_caps(point, len(columns), self.crossed, self.breadth, finishing)
         working_set = WorkingSet(point, price, columns, choice.full, caps)
@@ -117,8 +120,12 @@ class _Descent:
         if (caps[crossed] != 1).any():
             reached = self._shorten_step(point, reached)
         has_settled = finishing and reached.is_vertex and not point.is_vertex
-        if reached.advantage(point, price) < _NO_ADVANTAGE and not has_settled:
+        advantage = reached.advantage(point, price)
+        self.is_crawling = not finishing and advantage < _CRAWL * min(gap, 1)
+        if advantage < _NO_ADVANTAGE and not has_settled:
             self.stalls += 1
+        elif not (finishing or self.is_crawling):
+            self.stalls = max(self.stalls - 1, 0)
         self.point = reached
 
     def _solve(self, working_set: WorkingSet, point: Iterate, gap: float) -> Iterate:

@@ -14,6 +14,9 @@ import numpy as np
 from ppia_fast.lp.boundaries import Boundaries, feasible_duals, fit_boundaries
 from ppia_fast.lp.program import Program
 
+OUTSIDE = -1.0
+"""The freedom of a row or column that was not in the last working set."""
+
 
 @dataclass(frozen=True)
 class Iterate:
@@ -33,10 +36,6 @@ class Iterate:
     @property
     def distances(self) -> np.ndarray:
         return self.boundaries.distances
-
-    @functools.cached_property
-    def used(self) -> np.ndarray:
-        return np.flatnonzero(self.weights > 0)
 
     @functools.cached_property
     def spent(self) -> float:
@@ -113,14 +112,14 @@ class Iterate:
             gains=self.gains[columns],
             column_freedom=self.column_freedom[columns],
         )
-        if np.count_nonzero(weights) == len(self.used):
+        if np.count_nonzero(weights) == np.count_nonzero(self.weights > 0):
             return point
         return point.with_weights(weights, program.distances(weights))
 
     def extend(self, program: Program) -> "Iterate":
         """The reverse of `restrict`, which prices every column of `program`."""
         columns = np.searchsorted(program.features, self.program.features)
-        weights, freedom = np.zeros(len(program)), np.full(len(program), -1.0)
+        weights, freedom = np.zeros(len(program)), np.full(len(program), OUTSIDE)
         weights[columns], freedom[columns] = self.weights, self.column_freedom
         gains = program.gains(self.duals)
         return replace(self, program=program, weights=weights, gains=gains, column_freedom=freedom)

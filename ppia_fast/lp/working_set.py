@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ppia_fast.lp.hinge import HingePoint, HingeProblem
-from ppia_fast.lp.iterate import Iterate
+from ppia_fast.lp.iterate import OUTSIDE, Iterate
 from ppia_fast.lp.memory import require_memory
 
 _BYTES_PER_ENTRY = 32  # the block, and the solvers' scaled copies and factors
@@ -104,7 +104,7 @@ class WorkingSet:
         weights, duals = self._fixed_weights.copy(), self._fixed_duals.copy()
         weights[columns] = answer.values[x]
         duals.ravel()[rows] += answer.values[u]
-        column_freedom, row_freedom = np.full(len(weights), -1.0), np.full(duals.shape, -1.0)
+        column_freedom, row_freedom = np.full(len(weights), OUTSIDE), np.full(duals.shape, OUTSIDE)
         column_freedom[columns], row_freedom.ravel()[rows] = answer.freedom[x], answer.freedom[u]
         distances = self._fixed_distances + self._chosen.distances(answer.values[x])
         return replace(
