@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint kernels test-gpu
 
 demo: .venv/.run
 	$(BIN)/ppia-fast demo
@@ -13,6 +13,17 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+kernels:
+	cmake -S . -B build/kernels
+	cmake --build build/kernels
+
+# Installs nothing, so that it runs without a network. It uses .venv if there is one.
+GPU_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
+test-gpu:
+	$(GPU_PYTHON) -m pytest -q -p tests.gpu.on_card tests/lp -k "not read_in_place"
+	$(GPU_PYTHON) -m pytest -q -m gpu tests/gpu
+	$(GPU_PYTHON) -m benchmarks.gpu
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

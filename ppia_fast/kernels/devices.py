@@ -1,37 +1,104 @@
-"""Which device runs a job."""
+"""Which device runs a job. CuPy is imported only once a GPU is in question."""
 
+import importlib
 import re
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 from ppia_fast.errors import DeviceError, SettingsError
 from ppia_fast.kernels.interface import Array, Kernels
 from ppia_fast.kernels.threads import usable_cores
 
+# Samples x classes x features. The CPU solves this in about the second that CUDA takes to start.
+_SMALLEST_GPU_JOB = 2e9
+_WORKING_BYTES = 2e9  # for sweeps, working sets and the libraries' own space
+_INSTALL = (
+    "Run pip install 'ppia-fast[cuda13]', or 'ppia-fast[cuda12]' if nvidia-smi shows CUDA 12."
+)
+
 
 @dataclass(frozen=True)
 class DeviceChoice:
-    name: str
+    name: str  # "cpu" or "gpu:N"
     reason: str
 
 
 def gpu_count() -> int:
-    return 0
+    try:
+        return _cards().count()
+    except DeviceError:
+        return 0
 
 
 def describe_devices() -> dict[str, Any]:
-    return {"cpu_cores": usable_cores(), "gpus": []}
+    """The cores, and each GPU under its name. If there is none, `"gpu"` says why."""
+    found: dict[str, Any] = {"cpu_cores": usable_cores(), "gpu_count": gpu_count()}
+    try:
+        cards = _cards()
+        return found | {f"gpu:{card}": cards.describe(card) for card in range(cards.count())}
+    except DeviceError as error:
+        return found | {"gpu": str(error)}
 
 
 def choose_device(device: str, samples: int, genes: int, edges: int, classes: int) -> DeviceChoice:
-    if not re.fullmatch(r"auto|cpu|gpu(:\d+)?", device):
+    """Settle `"auto"`, or make sure that a requested GPU works."""
+    if not (isinstance(device, str) and re.fullmatch(r"auto|cpu|gpu(:[0-9]{1,9})?", device)):
         raise SettingsError(f"device must be auto, cpu, gpu or gpu:N, not {device!r}.")
-    if device.startswith("gpu"):
-        raise DeviceError("No usable GPU was found.")
-    return DeviceChoice("cpu", "requested" if device == "cpu" else "no GPU was found")
+    if device == "cpu":
+        return DeviceChoice("cpu", "requested")
+    if device != "auto":
+        return DeviceChoice(f"gpu:{_usable_card(device)}", "requested")
+    features = edges + genes
+    if samples * classes * features < _SMALLEST_GPU_JOB:
+        return DeviceChoice("cpu", "the job is too small to gain from a GPU")
+    try:
+        card = _usable_card("gpu")
+    except DeviceError as error:
+        return DeviceChoice("cpu", str(error))
+    needed = 8 * (samples * genes + features * (3 * classes + 10)) + _WORKING_BYTES
+    if needed > (free := _cards().free_bytes(card)):
+        return DeviceChoice(
+            "cpu",
+            f"the job needs {needed / 1e9:.1f} GB, and gpu:{card} has {free / 1e9:.1f} GB free",
+        )
+    return DeviceChoice(f"gpu:{card}", "the job is large enough to gain from a GPU")
 
 
 def open_kernels(X: Array, choice: DeviceChoice, threads: int | None) -> Kernels:
-    from ppia_fast.kernels.cpu import CpuKernels
+    """Kernels over `X`, which is copied only if it is not on the chosen device."""
+    if choice.name == "cpu":
+        from ppia_fast.kernels.cpu import CpuKernels
 
-    return CpuKernels(X, threads)
+        return CpuKernels(on_host(X), threads)
+    from ppia_fast.kernels.gpu import GpuKernels
+
+    return GpuKernels(X, int(choice.name.removeprefix("gpu:")), threads)
+
+
+def on_host(values: Any) -> Any:
+    """A NumPy copy of a CuPy array. Anything else is returned as it is."""
+    return values.get(order="A") if hasattr(values, "__cuda_array_interface__") else values
+
+
+def _usable_card(device: str) -> int:
+    cards = _cards()
+    count = cards.count()
+    card = cards.current() if device == "gpu" else int(device.removeprefix("gpu:"))
+    if card >= count:
+        names = ", ".join(f"gpu:{number}" for number in range(count))
+        raise DeviceError(f"There is no gpu:{card}. This process can see {names}.")
+    cards.rehearse(card)
+    return card
+
+
+def _cards() -> ModuleType:
+    try:
+        return importlib.import_module("ppia_fast.kernels.gpu_cards")
+    except ImportError as error:
+        problem = (
+            "is not installed"
+            if error.name == "cupy"
+            else f"cannot be loaded ({str(error).strip()})"
+        )
+        raise DeviceError(f"A GPU needs CuPy, which {problem}. {_INSTALL}") from None

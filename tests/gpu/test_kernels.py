@@ -1,0 +1,179 @@
+"""The CUDA kernels against the Numba ones, at sizes that are no multiple of a warp or a block."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ppia_fast.kernels.cpu import CpuKernels
+from ppia_fast.kernels.interface import Affinities, Deviations
+
+LAYOUTS = {
+    "C": np.asarray,
+    "Fortran": np.asfortranarray,
+    "float32": np.float32,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[::-1, ::2],
+}
+
+
+def matrix(samples, genes):
+    return np.random.default_rng(samples).normal(2, 3, (samples, genes))
+
+
+def every_pass(kernels, genes, features, classes=3, power=2, seed=0):
+    random, xp, samples = np.random.default_rng(seed), kernels.xp, kernels.samples
+    first, second = random.integers(genes, size=(2, features), dtype=np.uint32)
+    labels = random.permutation(np.arange(samples) % classes)
+    members = [np.flatnonzero(labels == k) for k in range(classes)]
+    shares = random.choice([0, 0.1, 1], classes).repeat(samples)  # Some classes have no row.
+    rows = np.union1d(np.flatnonzero(random.random(len(shares)) < shares), [len(shares) - 2])
+    factors, kernels.shift = random.normal(size=len(rows)), -1.5
+    with kernels.active():
+        affinities = Affinities(*map(xp.asarray, (first, second, random.random(features) < 0.3)))
+        centres, scales = random.normal(size=(classes, features)), random.random(features)
+        deviations = Deviations(affinities, xp.asarray(centres), xp.asarray(scales), power)
+        by_rows = xp.zeros((len(rows) + 1, features + 2))
+        by_columns = xp.zeros((features + 2, len(rows) + 1)).T
+        for out in by_rows, by_columns:
+            kernels.write_block(deviations, rows, factors, out[:-1, 1:-1])
+        blocks = list(zip(np.array_split(rows, 5), np.array_split(factors, 5), strict=True))
+        streamed = kernels.stream_blocks(deviations, blocks, features + 3)
+        resident = [*kernels.summarise(affinities, members), kernels.values(affinities)]
+        return [
+            *map(kernels.to_host, [*resident, by_rows, by_columns]),
+            np.vstack([block[:, :features].copy() for block in streamed]),
+            kernels.price(deviations, rows, factors),
+            kernels.distances(deviations, random.random(features)),
+            kernels.extremes(),
+        ]
+
+
+def compare(backend, X, *arguments, given=None):
+    kernels = backend.gpu.GpuKernels(X if given is None else given, backend.card, threads=3)
+    found = every_pass(kernels, X.shape[1], *arguments)
+    expected = every_pass(CpuKernels(X, 1), X.shape[1], *arguments)
+    for ours, numbas in zip(found, expected, strict=True):
+        assert_allclose(ours, numbas, rtol=1e-12, atol=1e-12 * np.abs(numbas).max())
+    return found
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(
+    samples=st.integers(20, 420),
+    genes=st.integers(1, 150),
+    features=st.integers(1, 200),
+    classes=st.sampled_from([2, 3, 8, 9, 19]),
+    power=st.sampled_from([1, 2]),
+    seed=st.integers(0, 1000),
+)
+def test_every_pass_matches_numba(backend, samples, genes, features, classes, power, seed):
+    compare(backend, matrix(samples, genes), features, classes, power, seed)
+
+
+@pytest.mark.parametrize("samples", [254, 256, 258])
+def test_classes_that_just_fill_a_chunk_or_just_miss(backend, samples):
+    compare(backend, matrix(samples, 33), 65, 2)
+
+
+@pytest.mark.parametrize("features", [13, 301], ids=["in place", "packed"])
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_any_layout_in_many_slabs_and_batches(backend, monkeypatch, layout, features):
+    monkeypatch.setattr(backend.gpu, "_SCRATCH_BYTES", 700 if features == 13 else 180_000)
+    monkeypatch.setattr(backend.gpu, "_LARGEST_REDUCTION", 9_999)
+    monkeypatch.setattr(backend.gpu_launch, "MAX_GRID_HEIGHT", 2)
+    monkeypatch.setattr(backend.gpu_transfer, "_SLAB_BYTES", 50_000)
+    monkeypatch.setattr(backend.gpu_transfer, "_BYTES_PER_THREAD", 9_000)
+    compare(backend, layout(matrix(901, 77)), features)
+
+
+@pytest.mark.parametrize("view", [lambda X: X, lambda X: X.T, lambda X: X[::-2, 1::3]])
+def test_a_matrix_that_is_on_a_card_already(backend, view):
+    X = matrix(131, 67)
+    with backend.cupy.cuda.Device(backend.card):
+        resident = view(backend.cupy.asarray(X))
+    compare(backend, view(X), 45, given=resident)
+
+
+def test_a_matrix_on_the_first_card_reaches_the_last(backend):
+    X = matrix(131, 67)
+    compare(backend, X, 45, given=backend.cupy.asarray(X))
+
+
+def test_a_second_run_gives_the_same_bits(backend):
+    X = matrix(1001, 91)
+    for first, second in zip(compare(backend, X, 333), compare(backend, X, 333), strict=True):
+        assert_array_equal(first, second)
+
+
+def test_no_features_make_no_launch(backend):
+    kernels, nothing = backend.gpu.GpuKernels(matrix(5, 2), backend.card), np.zeros(0, np.uint32)
+    with kernels.active():
+        affinities = Affinities(*map(kernels.xp.asarray, (nothing, nothing, nothing > 0)))
+        assert kernels.values(affinities).shape == (5, 0)
+
+
+def test_extremes_notice_nan(backend):
+    X = matrix(300, 7)
+    X[123, 4] = np.nan
+    kernels = backend.gpu.GpuKernels(X, backend.card)
+    with kernels.active():
+        assert np.isnan(kernels.extremes()).all()
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_gram_and_its_factor_solve_the_normal_equations(backend, order):
+    block, weights = matrix(301, 45).copy(order), np.linspace(0.1, 2, 301)
+    expected = block.T @ (weights[:, None] * block)
+    kernels, xp = backend.gpu.GpuKernels(block, backend.card), backend.cupy
+    with kernels.active():
+        normal, right = kernels.gram(xp.asarray(block), xp.asarray(weights)), xp.ones(45)
+        assert normal.flags.c_contiguous  # The solver reaches its diagonal through `ravel`.
+        assert_allclose(expected @ kernels.factorise(normal)(right).get(), right.get())
+
+
+@pytest.mark.parametrize("flaw", [-1.0, 0.0, np.nan])
+@pytest.mark.parametrize("place", [0, 20, 44])
+def test_a_matrix_that_is_not_positive_definite_is_refused(backend, flaw, place):
+    flawed = np.eye(45)
+    flawed[place, place] = flaw
+    kernels = backend.gpu.GpuKernels(flawed, backend.card)
+    with kernels.active(), pytest.raises(np.linalg.LinAlgError):
+        kernels.factorise(backend.cupy.asarray(flawed))
+
+
+@pytest.mark.gpu
+def test_a_matrix_of_more_than_2_to_the_32_values(card):
+    samples, genes, cupy = 2**16 + 3, 2**16 + 1, card.cupy
+    if card.gpu_cards.free_bytes(card.card) < 20e9:
+        pytest.skip("needs 20 GB on the card")
+    corner = np.float32(matrix(200, 2))
+    with cupy.cuda.Device(card.card):
+        X = cupy.zeros((samples, genes), np.float32)
+        X[-200:, -2:] = cupy.asarray(corner)
+        kernels = card.gpu.GpuKernels(X, card.card)
+        assert kernels.extremes() == (corner.min(), corner.max())
+        for width in 1, genes:
+            ends = (cupy.full(width, genes - back, np.uint32) for back in (1, 2))
+            affinities = Affinities(*ends, cupy.zeros(width, bool))
+            deviations = Deviations(affinities, cupy.zeros((1, width)), cupy.ones(width), 1)
+            found = kernels.price(deviations, np.arange(samples - 200, samples), np.ones(200))
+            assert_allclose(found, abs(corner.prod(axis=1, dtype=float)).sum())
+        del X, kernels
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+def test_offsets_past_32_bits(host, tmp_path):
+    """Two rows that lie 2 ** 32 values apart in a sparse file."""
+    space = np.memmap(tmp_path / "X", np.float32, "w+", shape=2**32 + 8)
+    X = np.lib.stride_tricks.as_strided(space, (2, 3), (4 * 2**32, 4))
+    X[:] = [[1, 2, 3], [4, 5, 6]]
+    kernels, xp = host.gpu.GpuKernels(X, host.card), host.cupy
+    kernels._X.values = X
+    with kernels.active():
+        for width in 1, 3:
+            ends = (xp.full(width, gene, np.uint32) for gene in (1, 2))
+            affinities = Affinities(*ends, xp.zeros(width, bool))
+            assert_array_equal(kernels.values(affinities).get()[:, 0], [6, 30])
+            assert_array_equal(kernels.summarise(affinities, [np.arange(2)])[2].get(), 18)
+    (tmp_path / "X").unlink()
