@@ -19,6 +19,7 @@ kernels:
 	cmake --build build/kernels
 
 # Installs nothing, so that it runs without a network. It uses .venv if there is one.
+# The one test left out weighs the host memory of the CPU path.
 GPU_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 test-gpu:
 	$(GPU_PYTHON) -m pytest -q -p tests.gpu.on_card tests/lp -k "not read_in_place"
