@@ -110,6 +110,8 @@ def render(
         lstrip_blocks=True,
     )
     templates.filters["kind"] = lambda block: type(block).__name__
-    return templates.get_template("report.html").render(
+    page = templates.get_template("report.html").render(
         title=title, headlines=headlines, lead=lead, sections=list(sections), version=__version__
     )
+    # A file's name may hold bytes that UTF-8 cannot store.
+    return page.encode(errors="replace").decode()

@@ -28,7 +28,7 @@ def enrichment_figure(enrichment: pd.DataFrame, *, top: int | None = 15) -> Figu
     axes.barh(np.arange(len(table)), -np.log10(table["p_value"]), 0.7, color=colours)
     style.name_rows(axes, list(table["set"]), width=370)
     axes.set_xlabel("\N{MINUS SIGN}log10 p")
-    axes.locator_params(axis="x", nbins=6)
+    axes.locator_params(axis="x", nbins=8, steps=[1, 2, 5, 10])
     axes.grid(axis="x", color=style.FAINT)
     entries = [
         (f"significant (q \N{LESS-THAN OR EQUAL TO} {SIGNIFICANT_Q})", Patch(color=style.BLUE)),
@@ -57,7 +57,7 @@ def p_value_figure(enrichment: pd.DataFrame) -> Figure:
         )
         entries.append((f"{shorten(name)} ({len(best):,})", line))
     axes.set(xlabel="gene sets, best first", ylabel="\N{MINUS SIGN}log10 p", xlim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.grid(color=style.FAINT)
     style.add_legend(figure, entries)
     return figure

@@ -12,18 +12,23 @@ from sklearn.metrics import auc, roc_curve
 from ppia_fast.errors import InputError
 from ppia_fast.report.figures import style
 from ppia_fast.report.figures.checks import by_class, first_rows
-from ppia_fast.report.figures.lettering import FONT_SIZE, shorten, text_width
+from ppia_fast.report.figures.lettering import FONT_SIZE, shorten
 
 STABILITY_ROWS = 30
 _PERCENT = "{x:.0%}"
 _HARDEST_CLASSES = 5
-_FULLY_NUMBERED = 12
-_SMALL_FONT = 7
+_COUNTED_CLASSES = 12
+_LEAST_SHARE = 0.05
+_SMALL_FONT = 7.5
+_NAME_WIDTH = 155
 
 
 @style.literal_text
 def confusion_figure(confusion: Any) -> Figure:
-    """Counts of true classes, in rows, by predicted classes, shaded as a share of the row."""
+    """Counts of true classes, in rows, by predicted classes, shaded as a share of the row.
+
+    With over 12 classes, the cells give that share in place of the count.
+    """
     table = first_rows(pd.DataFrame(confusion), None)
     shares = table.to_numpy() / np.maximum(table.to_numpy().sum(axis=1, keepdims=True), 1)
     return _matrix(table, shares, "true class", "predicted class", "share of the true class")
@@ -38,33 +43,30 @@ def overlap_figure(overlaps: pd.DataFrame) -> Figure:
 
 
 def _matrix(table: pd.DataFrame, shares: np.ndarray, rows: str, columns: str, shade: str) -> Figure:
-    count, is_large = len(table), len(table) > _FULLY_NUMBERED
-    side = max(150, 13 * count, min(42 * count, style.WIDTH - 100 - style.widest(table.index)))
-    upright = style.widest(table.columns) + 4 > side / count
-    figure, axes = style.new_figure(
-        side + 100 + style.widest(table.index),
-        side + 30 + (style.widest(table.columns) if upright else 10),
-    )
-    image = axes.pcolormesh(
-        *(np.arange(size + 1) - 0.5 for size in shares.shape[::-1]),
-        shares,
-        cmap=style.shades("Blues"),
-        vmin=0,
-        vmax=1,
-    )
-    # A large table numbers its larger cells, where they fit, and leaves the rest to the shading.
-    size = _SMALL_FONT if is_large else FONT_SIZE
-    for row, column in np.argwhere(shares >= 0.05 * is_large):
-        number = f"{table.iat[row, column]:,}"
-        if text_width(number, size) <= side / count + 1:
-            colour = "white" if shares[row, column] > 0.55 else style.INK
-            axes.text(column, row, number, ha="center", va="center", size=size, color=colour)
-    style.name_rows(axes, list(table.index))
-    names = [shorten(name) for name in table.columns]
+    count, is_large = len(table), len(table) > _COUNTED_CLASSES
+    names = [shorten(name, _NAME_WIDTH) for name in table.columns]
+    margin = style.widest(names) + (30 if is_large else 100)
+    cell = np.clip((style.WIDTH - margin) / count, style.ROW, max(36, 150 / count))
+    upright = style.widest(names) + 4 > cell
+    height = count * cell + 30 + (style.widest(names) if upright else 10)
+    figure, axes = style.new_figure(count * cell + margin, height)
+    edges = [np.arange(size + 1) - 0.5 for size in shares.shape[::-1]]
+    image = axes.pcolormesh(*edges, shares, cmap=style.shades("Blues"), vmin=0, vmax=1)
+    # Small cells have no room for large counts, and a percentage always fits.
+    for row, column in np.argwhere(shares >= _LEAST_SHARE * is_large):
+        share = shares[row, column]
+        number = f"{100 * share:.0f}" if is_large else f"{table.iat[row, column]:,}"
+        colour = "white" if share > 0.6 else style.INK
+        size = _SMALL_FONT if is_large else FONT_SIZE
+        axes.text(column, row, number, ha="center", va="center", size=size, color=colour)
+    if is_large:
+        columns += f" (numbers: {shade} in percent, where at least {_LEAST_SHARE:.0%})"
+    else:
+        style.add_colour_bar(axes, image, shade, [0, 0.5, 1], _PERCENT)
+    style.name_rows(axes, list(table.index), _NAME_WIDTH)
     style.name_columns(axes.xaxis, range(len(names)), names, upright)
     axes.set(ylabel=rows, xlabel=columns)
     axes.spines[:].set_visible(False)
-    style.add_colour_bar(axes, image, shade, [0, 0.5, 1], _PERCENT)
     return figure
 
 
@@ -150,7 +152,6 @@ def comparison_figure(comparison: pd.DataFrame, *, chance: float | None = None) 
     axes.scatter(value, rows, 36, colours, zorder=3, clip_on=False)
     style.name_rows(axes, list(table["title"]))
     axes.set(xlim=(0, 1), xlabel="balanced accuracy, with its 95% interval")
-    axes.xaxis.set_major_formatter(_PERCENT)
     axes.grid(color=style.FAINT)
     if chance is not None:
         line = axes.axvline(chance, color=style.COLOURS[1], linestyle="--", linewidth=1)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection, PathCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -13,11 +14,10 @@ from matplotlib.path import Path
 from ppia_fast.report.figures import style
 from ppia_fast.report.figures.checks import first_rows
 from ppia_fast.report.figures.lettering import FONT_SIZE, shorten, text_width
-from ppia_fast.report.figures.network_layout import GAP, ROW, Box, place_genes
+from ppia_fast.report.figures.network_layout import place_genes
 
 NETWORK_ROWS = 60
-_BOX_HEIGHT = 15
-_BORDER = 6
+_ROW, _BOX_HEIGHT, _LEAST_GAP, _PARALLEL = 19, 15, 26, 3
 
 
 @style.literal_text
@@ -39,64 +39,78 @@ def network_figure(
     """
     table = first_rows(biomarkers, top, ["gene_1", "gene_2"])
     ends = table[["gene_1", "gene_2"]].fillna("").astype(str).to_numpy()
-    names = {gene: shorten(gene, 110) for gene in ends.ravel() if gene}
     is_edge = ends[:, 1] != ""
-    widths = {gene: max(34, text_width(name) + 8) for gene, name in names.items()}
-    boxes = place_genes(widths, map(tuple, ends[is_edge]), style.WIDTH)
+    names = {gene: shorten(gene, 100) for gene in ends.ravel() if gene}
+    box = max(40, *map(text_width, names.values())) + 8
+    places = place_genes(names, map(tuple, ends[is_edge]), int(style.WIDTH // (box + _LEAST_GAP)))
+    last_column, last_row = np.max(list(places.values()), axis=0)
+    gap = np.clip(style.WIDTH / (last_column + 1) - box, _LEAST_GAP, 3 * _LEAST_GAP)
+    centres = {gene: np.multiply(place, [box + gap, _ROW]) for gene, place in places.items()}
+    span = last_column * (box + gap)
+    width, height = max(style.WIDTH, span + box + gap), (last_row + 2) * _ROW
 
-    groups = table[colour_by].astype(str).tolist() if colour_by in table else [""] * len(table)
-    palette = style.class_colours([*map(str, classes), *groups] if any(groups) else groups)
-    colours = np.array([to_rgb(palette[group]) for group in groups])
-    weights = (
-        table["weight"].to_numpy(dtype=float) if "weight" in table else np.ones(len(table)) / 3
-    )
-    thickness = 0.8 + 3.2 * (weights / weights.max() if "weight" in table else weights)
+    figure = Figure((width / 72, height / 72))
+    colours = np.tile(to_rgb(style.BLUE), (len(table), 1))
+    if colour_by in table:
+        colours = _colour_by_class(figure, table[colour_by], classes)
+    axes = figure.add_axes((0, 0, 1, 1), xticks=[], yticks=[])
+    axes.set_axis_off()
+    axes.set_xlim((span - width) / 2, (span + width) / 2)
+    axes.set_ylim(72 * figure.get_figheight() - _ROW, -_ROW)
 
-    reach = max(box.right for box in boxes.values()) + GAP
-    width, height = max(style.WIDTH, reach + _BORDER), max(box.y for box in boxes.values()) + ROW
-    figure = Figure((width / 72, (height + _BORDER) / 72))
-    foot = 0.0
-    if 1 < len(palette) <= len(style.COLOURS):
-        prefix = colour_by.replace("_", " ")
-        shown = [(name, Patch(color=colour)) for name, colour in palette.items() if name in groups]
-        foot = style.add_legend(figure, [(f"{prefix} {shorten(name)}", key) for name, key in shown])
-    axes = figure.add_axes((0, 0, 1, 1), xticks=[], yticks=[], frame_on=False)
-    left = (reach - GAP - width) / 2 if reach < width - GAP else -_BORDER
-    axes.set(xlim=(left, left + width), ylim=(height + foot, -_BORDER))
-
-    lines = [_line(boxes[first], boxes[second]) for first, second in ends[is_edge]]
-    axes.add_collection(
-        PathCollection(
-            lines, facecolors="none", edgecolors=colours[is_edge], linewidths=thickness[is_edge]
-        )
-    )
-    own = dict(zip(ends[~is_edge, 0], colours[~is_edge], strict=True))
-    axes.add_collection(
-        PatchCollection(
-            map(_frame, boxes.values()),
-            facecolors=[0.7 + 0.3 * own.get(gene, np.ones(3)) for gene in boxes],
-            edgecolors=[own.get(gene, to_rgb(style.GREY)) for gene in boxes],
-            linewidths=[1.4 if gene in own else 0.8 for gene in boxes],
-        )
-    )
-    centred = {"ha": "center", "va": "baseline", "size": FONT_SIZE, "color": style.INK}
-    for gene, box in boxes.items():
-        axes.text(box.left + box.width / 2, box.y + FONT_SIZE / 2.8, names[gene], **centred)
+    weights = table["weight"] / table["weight"].max() if "weight" in table else 0.3
+    thickness = np.broadcast_to(0.7 + 2 * np.asarray(weights), len(table))
+    lines = [
+        _line(centres[first], centres[second], box, gap, lift)
+        for (first, second), lift in zip(ends[is_edge], _lifts(ends[is_edge]), strict=True)
+    ]
+    look = {"edgecolors": colours[is_edge], "linewidths": thickness[is_edge]}
+    axes.add_collection(PathCollection(lines, facecolors="none", **look))
+    _draw_boxes(axes, centres, box, dict(zip(ends[~is_edge, 0], colours[~is_edge], strict=True)))
+    for gene, (x, y) in centres.items():
+        axes.text(x, y + FONT_SIZE / 2.8, names[gene], ha="center", size=FONT_SIZE, c=style.INK)
     return figure
 
 
-def _line(one: Box, other: Box) -> Path:
+def _colour_by_class(figure: Figure, column: pd.Series, classes: Iterable[str]) -> np.ndarray:
+    """Each row's colour. The figure gets a legend where the colours differ by class."""
+    groups = column.astype(str).tolist()
+    palette = style.class_colours([*map(str, classes), *groups])
+    if len(palette) <= len(style.COLOURS):
+        meaning = str(column.name).replace("_", " ")
+        keys = {name: Patch(color=palette[name]) for name in sorted(set(groups))}
+        style.add_legend(figure, [(f"{meaning} {shorten(n)}", key) for n, key in keys.items()])
+    return np.array([to_rgb(palette[group]) for group in groups])
+
+
+def _lifts(edges: np.ndarray) -> np.ndarray:
+    """Sets apart the lines of several rules on one pair of genes."""
+    same_pair = pd.DataFrame(np.sort(edges, axis=1)).groupby([0, 1])
+    return _PARALLEL * (same_pair.cumcount() - same_pair.cumcount(ascending=False)).to_numpy() / 2
+
+
+def _line(one: np.ndarray, other: np.ndarray, box: float, gap: float, lift: float) -> Path:
     """An S between two columns, or a bow beside one."""
-    start, end = sorted([one, other], key=lambda box: box.left)
-    if start.left == end.left:
-        bend = start.right + min(GAP, 8 + abs(start.y - end.y) / 5)
-        xs = [start.right, bend, bend, end.right]
-    else:
-        xs = [start.right, start.right + GAP / 2, end.left - GAP / 2, end.left]
-    points = np.column_stack([xs, [start.y, start.y, end.y, end.y]])
+    (left, start), (right, end) = sorted([tuple(one), tuple(other)])
+    bends = [0, gap / 4, 3 * gap / 4, gap]
+    if left == right:
+        bow = min(gap / 1.6, 8 + (end - start) / 8)
+        bends = [0, bow, bow, 0]
+    points = np.column_stack([bends, [start, start, end, end]]) + np.array([left + box / 2, lift])
     return Path(points, [Path.MOVETO, *[Path.CURVE4] * 3])
 
 
-def _frame(box: Box) -> FancyBboxPatch:
-    corner = box.left, box.y - _BOX_HEIGHT / 2
-    return FancyBboxPatch(corner, box.width, _BOX_HEIGHT, "round,pad=0,rounding_size=5")
+def _draw_boxes(
+    axes: Axes, centres: dict[str, np.ndarray], width: float, filled: dict[str, np.ndarray]
+) -> None:
+    rounded = "round,pad=0,rounding_size=5"
+    boxes = PatchCollection(
+        [
+            FancyBboxPatch((x - width / 2, y - _BOX_HEIGHT / 2), width, _BOX_HEIGHT, rounded)
+            for x, y in centres.values()
+        ],
+        facecolors=[0.7 + 0.3 * filled.get(gene, np.ones(3)) for gene in centres],
+        edgecolors=[filled.get(gene, to_rgb(style.GREY)) for gene in centres],
+        linewidths=[1.4 if gene in filled else 0.8 for gene in centres],
+    )
+    axes.add_collection(boxes)

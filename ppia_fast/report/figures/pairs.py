@@ -46,7 +46,7 @@ def pair_figure(
     axes.set(
         xlim=across, ylim=up, xlabel=shorten(table.columns[0]), ylabel=shorten(table.columns[1])
     )
-    axes.locator_params(nbins=5)
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
     entries = [
         (f"{shorten(name)} ({np.count_nonzero(labels == name):,})", style.dot(colour))
         for name, colour in colours.items()

@@ -40,18 +40,19 @@ def heat_map_figure(features: Any, labels: Any, *, top: int | None = HEAT_MAP_RO
     order = _row_order(np.column_stack([block.mean(axis=1) for block in blocks]))
 
     is_named = len(rows) <= 2 * HEAT_MAP_ROWS
-    room = style.WIDTH - 80 - (style.widest(rows.index) if is_named else 20)
+    margin = 80 + (style.widest(rows.index) if is_named else 20)
+    room = max(style.WIDTH - margin, (style.ROW - 1) * len(classes))
     widths = _class_widths(sizes, least=np.ceil(_COLUMNS * style.ROW / room))
     cells = np.hstack([_resize(*each) for each in zip(blocks, widths, strict=True)])[order]
     if not is_named:
         cells = _resize(cells.T, min(len(cells), _UNNAMED_ROWS)).T
-    names = [f"{shorten(name, 120)} ({size:,})" for name, size in zip(classes, sizes, strict=True)]
+    names = [f"{shorten(name, 155)} ({size:,})" for name, size in zip(classes, sizes, strict=True)]
     lengths, ends = np.array([text_width(name) for name in names]), widths.cumsum()
     centres = ends - widths / 2
     upright = _would_collide(centres * room / ends[-1], lengths)
 
     body = max(130, 13 * len(rows)) if is_named else 380
-    figure, axes = style.new_figure(style.WIDTH, body + 16 + (lengths.max() if upright else 10))
+    figure, axes = style.new_figure(room + margin, body + 16 + (lengths.max() if upright else 10))
     image = axes.imshow(
         cells,
         cmap=style.shades("RdBu_r"),
@@ -121,25 +122,26 @@ def distance_figure(distances: Any, labels: Any, radii: Any) -> Figure:
     inner, outer = np.sqrt(np.asarray(radii, dtype=float).clip(0)).T
     roots = np.sqrt(table.to_numpy(dtype=float))
     reach = 1.03 * max(roots.max(), outer.max()) or 1.0
+    start = 0.85 * min(roots.min(), *inner[inner > 0], *outer)
     samples, count = roots.shape
     rows = np.arange(count)
 
     figure, axes = style.new_figure(style.WIDTH, 40 + count * np.clip(420 / count, 24, 64))
     axes.barh(rows, inner, 0.88, color=_INSIDE, linewidth=0)
     axes.barh(rows, reach - outer, 0.88, left=outer, color=_BEYOND, linewidth=0)
-    axes.vlines(np.r_[inner, outer], *np.tile(rows, 2) + np.c_[[-0.44, 0.44]], style.INK, lw=0.8)
+    for radius in (inner, outer):
+        axes.vlines(radius, rows - 0.44, rows + 0.44, style.INK, linewidth=0.8, zorder=3)
     is_own = labels[:, None] == table.columns.to_numpy(dtype=str)
     # Steps of the golden ratio spread any run of samples evenly, and need no random numbers.
     jitter = 0.3 * (np.arange(samples) * 0.618034 % 1)[:, None]
     heights = rows + jitter + np.where(is_own, -0.36, 0.06)
     for chosen, colour in ((~is_own, style.GREY), (is_own, style.BLUE)):
-        points = style.point_style(int(chosen.sum()) // count)
+        points = style.point_style(int(chosen.sum()) // min(count, 5))
         axes.plot(roots[chosen], heights[chosen], color=colour, **points)
 
-    ticks = np.unique([float(f"{root**2:.1g}") for root in np.linspace(0, reach, 8)])
-    axes.xaxis.set_major_locator(FixedLocator(np.sqrt(ticks).tolist()))
+    axes.xaxis.set_major_locator(FixedLocator(_roots_of_round_numbers(start, reach)))
     axes.xaxis.set_major_formatter(lambda root, _: f"{root**2:,.6g}")
-    axes.set(xlim=(0, reach), xlabel="distance from the class's centre (square-root scale)")
+    axes.set(xlim=(start, reach), xlabel="distance from the class's centre (square-root scale)")
     style.name_rows(axes, list(table.columns))
     entries = [
         ("its own samples", style.dot(style.BLUE)),
@@ -149,3 +151,13 @@ def distance_figure(distances: Any, labels: Any, radii: Any) -> Figure:
     ]
     style.add_legend(figure, entries)
     return figure
+
+
+def _roots_of_round_numbers(start: float, reach: float) -> list[float]:
+    """Ticks for a square-root axis."""
+    powers = 10 ** (np.floor(np.log10(reach**2)) + np.arange(-3, 1))
+    ticks: list[float] = []
+    for root in np.sqrt([0, *np.outer(powers, [1, 1.5, 2, 3, 4, 5, 6, 8]).ravel()]):
+        if (ticks[-1] + (reach - start) / 9 if ticks else start) <= root <= reach:
+            ticks.append(root)
+    return ticks

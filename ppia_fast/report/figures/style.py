@@ -82,8 +82,8 @@ def dot(colour: Any, **style: Any) -> Line2D:
     return Line2D([], [], color=colour, marker="o", markersize=5, linestyle="none", **style)
 
 
-def add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> float:
-    """Lengthen the figure by a legend at its foot, and return that height."""
+def add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> None:
+    """Lengthen the figure by a legend at its foot."""
     names, keys = zip(*entries, strict=True)
     room = 72 * figure.get_figwidth()
     columns = max(1, int(room // (max(map(text_width, names)) + _KEY_WIDTH)))
@@ -104,7 +104,6 @@ def add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> float:
         text.set_text(name)
     height = 10 + 15 * -(-len(names) // columns)
     figure.set_figheight(figure.get_figheight() + height / 72)
-    return height
 
 
 def add_colour_bar(axes: Axes, image: Any, label: str, ticks: list[float], format: str) -> None:

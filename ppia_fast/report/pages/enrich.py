@@ -25,7 +25,7 @@ _SETS: dict[str, Column] = {
     "set_size": ("Set size", "{:,}"),
     "fold_enrichment": ("Fold", "{:,.1f}"),
     "p_value": ("p", "{:.2g}"),
-    "q_value": ("q", "{:.2g}"),
+    "q_value": ("q", "{:.3g}"),
     "genes": ("Genes", _some_genes),
 }
 

@@ -29,8 +29,8 @@ _MISTAKES_LISTED = 500
 _CLASSES: dict[str, Column] = {
     "name": ("Class", "{}"),
     "samples": ("Samples", "{:,}"),
-    "sensitivity": ("Sensitivity", "{:.1%}"),
-    "specificity": ("Specificity", "{:.1%}"),
+    "sensitivity": ("Sensitivity", "{:.3f}"),
+    "specificity": ("Specificity", "{:.3f}"),
     "mistaken_for": ("Most often mistaken for", "{}"),
 }
 _MISTAKES: dict[str, Column] = {
@@ -42,12 +42,12 @@ _MISTAKES: dict[str, Column] = {
 }
 _METHODS: dict[str, Column] = {
     "title": ("Method", "{}"),
-    "features": ("Bio\N{SOFT HYPHEN}markers", "{:,.0f}"),
+    "features": ("Biomarkers", "{:,.0f}"),
     "genes": ("Genes", "{:,.0f}"),
-    "accuracy": ("Accuracy", "{:.1%}"),
-    "balanced_accuracy": ("Balanced accuracy", "{:.1%}"),
+    "accuracy": ("Accuracy", "{:.3f}"),
+    "balanced_accuracy": ("Balanced accuracy", "{:.3f}"),
     "auc": ("AUC", "{:.3f}"),
-    "optimistic_accuracy": ("Optimistic accuracy", "{:.1%}"),
+    "optimistic_accuracy": ("Optimistic accuracy", "{:.3f}"),
     "redundancy": ("Redundancy", "{:.2f}"),
 }
 
@@ -57,8 +57,8 @@ def evaluate_page(findings: Findings, *, record: Mapping[str, Any], notes: Seque
     scores, settings = findings.scores, record["settings"]
     classes = list(scores.confusion.index)
     headlines = {
-        "balanced accuracy": f"{scores.balanced_accuracy.value:.1%}",
-        "accuracy": f"{scores.accuracy.value:.1%}",
+        "balanced accuracy": f"{scores.balanced_accuracy.value:.3f}",
+        "accuracy": f"{scores.accuracy.value:.3f}",
         "AUC": f"{scores.auc:.3f}",
         "samples": f"{findings.predictions['sample'].nunique():,}",
         "classes": f"{len(classes):,}",
@@ -139,7 +139,7 @@ def _comparison(findings: Findings) -> Iterator[Block]:
     yield illustrate(
         comparison_figure(table, chance=1 / len(findings.scores.confusion)),
         "Ways of choosing biomarkers, on the same folds.",
-        "Blue is this panel's. The shuffled network is a control: it keeps each gene's number of "
+        "Blue is the main one. The shuffled network is a control: it keeps each gene's number of "
         "partners, and draws the partners at random.",
     )
     yield (

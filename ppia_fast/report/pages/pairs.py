@@ -94,8 +94,8 @@ def _rules(rules: pd.DataFrame, case: str, control: str) -> Iterator[Block]:
         "n_control": (control, "{:,}"),
         "entropy": ("Entropy", "{:.3f}"),
         "family_wise_p": ("Family-wise p", "{:.2g}"),
-        "accuracy_after_selection": ("Accuracy", "{:.1%}"),
-        "accuracy_gain": ("Gain", "{:+.1%}"),
+        "accuracy_after_selection": ("Accuracy", "{:.3f}"),
+        "accuracy_gain": ("Gain", "{:+.3f}"),
     }
     yield tabulate(rules, columns, "rules.tsv", _RULES_LISTED)
     shown = "The rules" if len(rules) <= NETWORK_ROWS else f"The {NETWORK_ROWS} best rules"
@@ -119,7 +119,8 @@ def _scatter_plots(
         return illustrate(
             figure,
             f"#{rule.rank}. {rule.rule}",
-            f"Met by {record['case']}: {rule.n_case:,}; {record['control']}: {rule.n_control:,}.",
+            f"In the corner: {rule.n_case:,} {record['case']}, {rule.n_control:,} "
+            f"{record['control']}.",
         )
 
     yield (

@@ -23,7 +23,7 @@ _CELLS: dict[str, Column] = {
     "alpha": ("alpha", "{:g}"),
     "C": ("C", "{:g}"),
     "features": ("Biomarkers", "{:,.1f}"),
-    "balanced_accuracy": ("Inner balanced accuracy", "{:.1%}"),
+    "balanced_accuracy": ("Inner balanced accuracy", "{:.3f}"),
     "status": ("Outcome", "{}"),
     "chosen": ("Chosen", lambda chosen: "yes" * bool(chosen)),
 }
@@ -32,7 +32,7 @@ _CELLS: dict[str, Column] = {
 def panel_blocks(biomarkers: pd.DataFrame, classes: Sequence[str]) -> Iterator[Block]:
     yield (
         "An interaction, written A:B, is one value made from the expression of two genes whose "
-        "proteins interact. A larger weight means more say in telling the classes apart."
+        "proteins interact. A larger weight, up to 1, means more say in telling the classes apart."
     )
     yield tabulate(biomarkers.assign(rank=range(1, len(biomarkers) + 1)), _PANEL, "biomarkers.tsv")
     yield illustrate(

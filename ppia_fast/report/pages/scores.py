@@ -2,19 +2,14 @@
 
 import pandas as pd
 
-from ppia_fast.evaluation.metrics import Estimate, Scores
+from ppia_fast.evaluation.metrics import Scores
 from ppia_fast.report.document import Column, Illustration, Table, illustrate, tabulate
 from ppia_fast.report.figures.evaluation import confusion_figure
 
-
-def _interval(estimate: Estimate) -> str:
-    return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
-
-
 _SCORES: dict[str, Column] = {
     "name": ("Measured on", "{}"),
-    "accuracy": ("Accuracy (95% interval)", _interval),
-    "balanced_accuracy": ("Balanced accuracy (95% interval)", _interval),
+    "accuracy": ("Accuracy (95% interval)", "{}"),
+    "balanced_accuracy": ("Balanced accuracy (95% interval)", "{}"),
     "auc": ("AUC", "{:.3f}"),
 }
 SCORES_EXPLAINED = (
@@ -24,7 +19,7 @@ SCORES_EXPLAINED = (
 
 
 def score_table(honest: Scores, optimistic: Scores | None = None) -> Table:
-    rows = {"held-out samples": honest, "the paper's protocol (optimistic)": optimistic}
+    rows = {"held-out samples (honest)": honest, "the paper's protocol (optimistic)": optimistic}
     table = pd.DataFrame({"name": name, **vars(each)} for name, each in rows.items() if each)
     return tabulate(table.dropna(axis="columns", how="all"), _SCORES)
 

@@ -30,7 +30,7 @@ _SAMPLES: dict[str, Column] = {
     "label": ("Class", "{}"),
     "is_inside": ("Inner radius", lambda is_inside: "within" if is_inside else "outside"),
     "own": ("Distance to its class", "{:.3g}"),
-    "other": ("Distance to the nearest other", "{:.3g}"),
+    "other": ("To the nearest other", "{:.3g}"),
     "rival": ("Nearest other class", "{}"),
 }
 
@@ -101,14 +101,14 @@ def _distances(distances: pd.DataFrame, labels: pd.Series, radii: pd.DataFrame) 
     nearest_own = int((samples["own"] < samples["other"]).sum())
     yield (
         "The model draws two ellipsoids around the centre of each class. The class's own samples "
-        "should lie within the inner one, and all others beyond the outer one, though it lets "
-        f"some through by design. Of {len(samples):,} samples, {nearest_own:,} are nearer to the "
-        "centre of their own class than to any other."
+        "should lie within the inner one, and all others beyond the outer, though by design "
+        f"it lets several through, even most of a small class. Of {len(samples):,} samples, "
+        f"{nearest_own:,} are nearer to the centre of their own class than to any other."
     )
     yield illustrate(
         distance_figure(distances, labels, radii),
         "Each sample's distance to each class.",
-        "A dot is a sample. Ideally the blue dots are on the green, and the grey ones on the grey.",
+        "A dot is a sample. A class stands apart if its blue dots lie left of its grey ones.",
     )
     yield "The samples that fit their own class worst come first. They may be worth a second look."
     yield tabulate(samples, _SAMPLES, "distances.tsv", _SAMPLES_LISTED)
