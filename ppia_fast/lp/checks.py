@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppia_fast.errors import InputError
+from ppia_fast.kernels.devices import on_host
 from ppia_fast.kernels.interface import Array, Kernels
 
 _LARGEST_VALUE = 1e50  # Deviations are fourth powers, which must not overflow.
@@ -19,10 +20,10 @@ def as_matrix(X: ArrayLike) -> Array:
     try:
         if not hasattr(X, "__cuda_array_interface__"):
             matrix = np.asarray(X)
+        if matrix.dtype.kind == "c":
+            raise TypeError("it is complex")
         if matrix.dtype not in (np.float32, np.float64):
-            matrix = matrix.astype(
-                np.float64, casting="same_kind" if _is_complex(matrix) else "unsafe"
-            )
+            matrix = matrix.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"X must hold real numbers: {error}") from None
     if matrix.ndim != 2 or not matrix.size:
@@ -30,17 +31,14 @@ def as_matrix(X: ArrayLike) -> Array:
     return matrix
 
 
-def _is_complex(matrix: Array) -> bool:
-    return matrix.dtype.kind == "c"
-
-
 def lowest_value(X: Array, kernels: Kernels) -> float:
     """The smallest entry of `X`, once all are known to be usable."""
     low, high = kernels.extremes()
     if low > -_LARGEST_VALUE and high < _LARGEST_VALUE:
         return low
+    X = on_host(X)
     sample = next(j for j, row in enumerate(X) if not float(abs(row).max()) < _LARGEST_VALUE)
-    values = np.array(X[sample].tolist())
+    values = X[sample].astype(np.float64)
     gene = np.argmin(abs(values) < _LARGEST_VALUE)
     found = "NaN" if np.isnan(values[gene]) else values[gene]
     raise InputError(
@@ -51,7 +49,7 @@ def lowest_value(X: Array, kernels: Kernels) -> float:
 
 def encode_labels(y: ArrayLike, samples: int) -> tuple[np.ndarray, np.ndarray]:
     """The classes in `np.unique` order, and each sample's class number."""
-    labels = _on_host(y)
+    labels = np.asarray(on_host(y))
     if labels.shape != (samples,):
         raise InputError(f"X has {samples} samples (rows), but y has the shape {labels.shape}.")
     try:
@@ -71,7 +69,7 @@ def encode_labels(y: ArrayLike, samples: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def as_edges(edges: ArrayLike | None, genes: int) -> np.ndarray:
-    pairs = _on_host([] if edges is None else edges)
+    pairs = np.asarray([] if edges is None else on_host(edges))
     if not pairs.size:
         return np.empty((0, 2), np.int64)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iuf":
@@ -87,8 +85,3 @@ def as_edges(edges: ArrayLike | None, genes: int) -> np.ndarray:
             f"Edge {edge} is {pairs[edge].tolist()}, but X has the columns 0 to {genes - 1}."
         )
     return pairs
-
-
-def _on_host(values: ArrayLike) -> np.ndarray:
-    array: Array = values
-    return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)

@@ -8,8 +8,6 @@ only a shortlist of columns, and the search ends when a pass over all of them le
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from ppia_fast.errors import SolverError
 from ppia_fast.lp import highs
 from ppia_fast.lp.boundaries import feasible_duals
@@ -51,7 +49,7 @@ class _Descent:
         self.batch = balanced_width(start.program)
         self.crossed = int((start.boundaries.duals > start.duals + 0.5).sum())
         self.stalls = self.rounds = 0
-        # Where the weights barely move, the progress is in the duals, and dropping columns loses it.
+        # When the weights barely move, the progress is in the duals. Dropping columns loses it.
         self.is_crawling = False
 
     @property

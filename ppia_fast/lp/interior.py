@@ -32,20 +32,21 @@ def find_active_set(
     `scale` is the size of the objective's terms, which sets how small a gap can be asked for.
     """
     path = _Path(kernels, problem, start, scale)
-    freedom = kernels.xp.full(len(start), 0.5)
+    old_slacks, old_z = path.slacks, path.z
     for _ in range(_MAX_ITERATIONS):
         checkpoint()
-        before = path.slacks / path.z
+        before = path.slacks, path.z
         try:
             path.step()
         except np.linalg.LinAlgError:
             break  # As close as float64 allows.
-        # Tapia's indicator: a slack that is heading for zero shrinks faster than its multiplier.
-        ratio = (path.slacks / path.z / before).min(axis=0)
-        freedom = ratio / (1 + ratio) - 0.5
+        old_slacks, old_z = before
         gap, gained = path.gap_and_gain()
         if gap < max(tolerance * min(gained, scale), _PRECISION * scale):
             break
+    # Tapia's indicator: a slack that is heading for zero shrinks faster than its multiplier.
+    ratio = (path.slacks / old_slacks * old_z / path.z).min(axis=0)
+    freedom = ratio / (1 + ratio) - 0.5
     return HingePoint(kernels.to_host(path.slacks[0]), kernels.to_host(freedom))
 
 
@@ -75,6 +76,7 @@ class _Path:
         self.slacks = xp.stack([v, upper - v])
         self.z = xp.maximum(self.side * slope, 0) + centring / self.slacks
         self.residual = slope - (self.z[0] - self.z[1])
+        self.gap = (self.slacks * self.z).sum()
 
     def step(self) -> None:
         slacks, z, side = self.slacks, self.z, self.side
@@ -87,17 +89,18 @@ class _Path:
 
         change, z_change = direction(-z)
         step, z_step = self._step_lengths(change, z_change, 1.0)
-        gap = (slacks * z).sum()
+        gap = self.gap
         predicted = ((slacks + step * change) * (z + z_step * z_change)).sum()
         centring = (predicted / gap) ** 3 * gap / slacks.size
         change, z_change = direction((centring - change * z_change) / slacks - z)
         step, z_step = self._step_lengths(change, z_change, _STEP_BACK)
         self.slacks, self.z = slacks + step * change, z + z_step * z_change
         self.residual = self.residual * (1 - z_step)
+        self.gap = (self.slacks * self.z).sum()
 
     def gap_and_gain(self) -> tuple[float, float]:
         slacks, z = self.slacks, self.z
-        gap = (slacks * z).sum() + abs(self.residual) @ slacks.min(axis=0)
+        gap = self.gap + abs(self.residual) @ slacks.min(axis=0)
         objective = self._objective(slacks[0], z[0] - z[1] + self.residual)
         return float(gap), self.first_objective - objective
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ppia_fast.errors import InputError
 from ppia_fast.kernels.cpu import CpuKernels
+from ppia_fast.kernels.devices import on_host
 from ppia_fast.kernels.interface import Affinities
 from ppia_fast.lp.checks import as_matrix, lowest_value
 
@@ -31,7 +32,7 @@ class Panel:
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The scaled features of each sample, (m, k). New samples may fall outside [0, 1]."""
-        matrix = as_matrix(X)
+        matrix = as_matrix(on_host(X))
         if self.columns.max(initial=0) >= matrix.shape[1]:
             raise InputError(
                 f"The panel uses column {self.columns.max()}, but X has {matrix.shape[1]} columns."
