@@ -1,5 +1,6 @@
 """The one way to split samples: stratified by class, with each group of samples kept whole."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,7 @@ FoldCount = int | Literal["loo"]
 
 MAX_SPLITS = 100_000
 SUBSAMPLE_SHARE = 0.8
+_GENES_THAT_IDENTIFY = 50  # With fewer, two samples can be equal by chance.
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,27 @@ def groups_among(groups: ArrayLike | None, samples: np.ndarray) -> np.ndarray | 
         return None
     among = np.asarray(groups)[samples]
     return among if len(np.unique(among)) < len(among) else None
+
+
+def find_copies(values: np.ndarray) -> list[tuple[int, int]]:
+    """`(original, copy)` for each sample that repeats an earlier one in every gene."""
+    if values.shape[1] < _GENES_THAT_IDENTIFY:
+        return []
+    _, which, counts = np.unique(values.sum(axis=1), return_inverse=True, return_counts=True)
+    originals: dict[bytes, int] = {}
+    pairs = [
+        (originals.setdefault(hashlib.sha256(values[sample].tobytes()).digest(), sample), sample)
+        for sample in np.flatnonzero(counts[which] > 1).tolist()
+    ]
+    return [(original, copy) for original, copy in pairs if original != copy]
+
+
+def join_groups(groups: ArrayLike, pairs: list[tuple[int, int]]) -> np.ndarray:
+    """Merge groups until each of these pairs of samples shares one."""
+    joined = np.array(groups)
+    for first, second in pairs:
+        joined[joined == joined[second]] = joined[first]
+    return joined
 
 
 class _Units:

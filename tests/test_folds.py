@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ppia_fast.errors import InputError, SettingsError
-from ppia_fast.folds import groups_among, make_folds, make_subsamples
+from ppia_fast.folds import find_copies, groups_among, join_groups, make_folds, make_subsamples
 
 LABELS = np.repeat(["a", "b", "c"], [20, 10, 5])
 class_sizes = st.lists(st.integers(3, 30), min_size=2, max_size=6)
@@ -63,6 +63,15 @@ def test_groups_that_no_longer_bind_are_dropped_for_an_inner_split():
     groups = np.array(["p", "p", "q", "r"])
     assert groups_among(groups, np.array([1, 2, 3])) is None
     assert list(groups_among(groups, np.array([0, 1, 3]))) == ["p", "p", "r"]
+
+
+def test_copies_are_found_among_samples_with_equal_sums_and_join_their_groups():
+    values = np.tile(np.arange(60.0), (5, 1))
+    values[1] = values[1, ::-1]
+    values[2:4, 0] = np.nan
+    assert find_copies(values) == [(2, 3), (0, 4)]
+    assert find_copies(values[:, :5]) == []
+    assert list(join_groups(list("pqpqr"), [(2, 3), (0, 4)])) == ["p"] * 5
 
 
 @pytest.mark.parametrize(

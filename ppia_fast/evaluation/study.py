@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from ppia_fast.errors import InputError
 from ppia_fast.estimator import EllipsoidFN
+from ppia_fast.folds import find_copies, join_groups
 from ppia_fast.io import Cohort, edge_columns
 from ppia_fast.jobs import Jobs, Worker
 from ppia_fast.kernels import choose_device
@@ -16,6 +17,7 @@ from ppia_fast.lp import Solver
 from ppia_fast.model import Model
 from ppia_fast.prepare import Prepare
 from ppia_fast.progress import ProgressCallback
+from ppia_fast.wording import examples
 
 _COPIES_PER_JOB = 4  # of the expression matrix: as read, prepared, the engine's, and temporaries
 
@@ -25,12 +27,14 @@ class Study:
     """A cohort as it was read, and the unfitted steps of a `Model`.
 
     The selector's network is held as `edges`, in column numbers: matching thousands of names again
-    in each fold would take longer than a small cohort's solve.
+    in each fold would take longer than a small cohort's solve. `copies` are pairs of samples
+    with the same values, which would give each other away, and so share a group.
     """
 
     expression: pd.DataFrame
     labels: np.ndarray
     groups: np.ndarray | None
+    copies: list[tuple[int, int]]
     edges: np.ndarray
     prepare: Prepare
     selector: EllipsoidFN
@@ -46,10 +50,14 @@ class Study:
         edges = edge_columns(selector.network, cohort.expression.columns)
         if selector.network is not None and not len(edges):
             raise InputError("No edge of the model's network joins two of the cohort's genes.")
+        groups = None if cohort.groups is None else cohort.groups.to_numpy(dtype=str)
+        if copies := find_copies(cohort.expression.to_numpy()):
+            groups = join_groups(range(len(cohort.labels)) if groups is None else groups, copies)
         return cls(
             cohort.expression,
             cohort.labels.to_numpy(dtype=str),
-            None if cohort.groups is None else cohort.groups.to_numpy(dtype=str),
+            groups,
+            copies,
             edges,
             Prepare() if model.prepare is None else model.prepare,
             EllipsoidFN(**selector.get_params() | {"network": None}),
@@ -68,6 +76,12 @@ class Study:
     @property
     def feature_count(self) -> int:
         return len(self.edges) + self.expression.shape[1]
+
+    def describe_copies(self) -> list[str]:
+        names = self.expression.index
+        pairs = examples(f"{names[original]} = {names[copy]}" for original, copy in self.copies)
+        sentence = f"Samples with the same values were kept in the same fold: {pairs}."
+        return [sentence] if self.copies else []
 
     def jobs(
         self,

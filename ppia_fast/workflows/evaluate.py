@@ -95,13 +95,13 @@ def evaluate(
         settings,
         cohort.record,
         **findings.to_dict(),
+        copies=[cohort.expression.index[list(pair)] for pair in study.copies],
         size=problem_size(cohort, prepare),
         preparation=prepare.record_,
         background=prepare.get_feature_names_out(),
     )
-    result = EvaluateResult(
-        **vars(findings), notes=describe_training(cohort, prepare), record=record
-    )
+    notes = [*describe_training(cohort, prepare), *study.describe_copies()]
+    result = EvaluateResult(**vars(findings), notes=notes, record=record)
     if folder.path is not None:
         notify(progress, Progress("writing"))
         folder.write(

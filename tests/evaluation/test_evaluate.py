@@ -86,6 +86,14 @@ def test_groups_stop_a_patients_other_sample_from_giving_the_answer_away(tables)
     assert "keeping 48 groups whole" in grouped.summary()
 
 
+def test_a_sample_saved_under_two_names_stays_in_one_fold(tables):
+    expression, labels, _ = (pd.concat([t, t[:20].add_suffix("b", axis="index")]) for t in tables)
+    result = evaluate(expression, labels)
+    folds = list(result.predictions["fold"])
+    assert folds[:20] == folds[48:]
+    assert result.record["copies"][0] == ["S0", "S0b"] and "'S0 = S0b'" in result.summary()
+
+
 def test_the_papers_protocol_classifies_the_panel_of_select(tables, compared):
     expression, labels, _ = tables
     selected = select(*tables)
