@@ -15,12 +15,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ppia_fast.errors import InputError
 from ppia_fast.io import edge_columns
+from ppia_fast.kernels.devices import on_host
 from ppia_fast.lp import ModelOptions, Panel, Solver
 from ppia_fast.progress import ProgressCallback
 from ppia_fast.wording import examples
 
-# The engine checks for NaN and infinity itself, and says where they are.
-_MATRIX: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
+_FLOATS = [np.float64, np.float32]
 
 
 class EllipsoidFN(TransformerMixin, BaseEstimator):
@@ -98,8 +98,11 @@ class EllipsoidFN(TransformerMixin, BaseEstimator):
         self, X: pd.DataFrame | ArrayLike, y: ArrayLike, *, progress: ProgressCallback | None = None
     ) -> Solver:
         """The engine, set up for this cohort, for trying several settings or exporting."""
-        y = labels_in_sample_order(X, y)
-        matrix, labels = validate_data(self, X, y, ensure_min_samples=2, **_MATRIX)
+        y = on_host(labels_in_sample_order(X, y))
+        # The engine checks for NaN and infinity itself, and says where they are.
+        matrix, labels = validate_data(
+            self, on_host(X), y, ensure_min_samples=2, dtype=_FLOATS, ensure_all_finite=False
+        )
         check_classification_targets(labels)
         return Solver(
             matrix,
@@ -139,7 +142,7 @@ class EllipsoidFN(TransformerMixin, BaseEstimator):
 
     def _new_samples(self, X: pd.DataFrame | ArrayLike) -> NDArray[np.floating]:
         check_is_fitted(self, "panel_")
-        return validate_data(self, X, reset=False, dtype=_MATRIX["dtype"])
+        return validate_data(self, on_host(X), reset=False, dtype=_FLOATS)
 
     def _gene_names(self) -> list[str]:
         if hasattr(self, "feature_names_in_"):
@@ -164,11 +167,13 @@ class EllipsoidFN(TransformerMixin, BaseEstimator):
                 "The network names its genes and X does not. Pass a DataFrame with a column per "
                 "gene; in a Pipeline, keep the names with set_output(transform='pandas')."
             )
-        edges = edge_columns(pairs.astype(str), self.feature_names_in_)
-        if not len(edges):
+        pairs = pairs.astype(str)
+        edges = edge_columns(pairs, self.feature_names_in_)
+        if len(pairs) and not len(edges) and self.features != "genes":
             raise InputError(
-                f"No edge joins two columns of X. The network has {examples(pairs.iloc[:, 0])}, "
-                f"and X has {examples(self._gene_names())}."
+                "No edge joins two of the genes. The network has "
+                f"{examples(pairs.iloc[:, 0].unique())}, and the expression has "
+                f"{examples(self._gene_names())}. Check the identifiers and any gene filters."
             )
         return edges
 

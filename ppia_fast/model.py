@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from ppia_fast.errors import InputError
 from ppia_fast.estimator import EllipsoidFN, biomarker_table, labels_in_sample_order
 from ppia_fast.io.output import PathLike, ResultFile
-from ppia_fast.kernels.threads import serial_blas
+from ppia_fast.kernels.threads import serial_blas, thread_count, thread_map
 from ppia_fast.model_file import SavedModel
 from ppia_fast.prepare import Prepare
 from ppia_fast.prepare.align import Alignment, require_method
@@ -143,7 +143,7 @@ class Model(ClassifierMixin, BaseEstimator):
         self.genes_ = prepared.columns
         self.panel_ = self.selector_.panel_
         matrix = prepared.to_numpy()
-        self.alignment_ = Alignment.fit(matrix)
+        self.alignment_ = Alignment.fit(matrix, self.selector_.solution_.distances.min(axis=1))
         self.classifier_ = fit_classifier(self.panel_.transform(matrix), labels, self.classifier)
         return self
 
@@ -164,18 +164,26 @@ class Model(ClassifierMixin, BaseEstimator):
         features = self._features(X)
         return self.classifier_.predict_proba(features)
 
-    def measure(self, X: pd.DataFrame | pd.Series) -> Measurements:
+    def measure(
+        self,
+        X: pd.DataFrame | pd.Series,
+        *,
+        threads: int | None = 1,
+        progress: ProgressCallback | None = None,
+    ) -> Measurements:
         """The biomarkers' values in new samples, and what it took to get them."""
         check_is_fitted(self, "classifier_")
         require_method(self.align)
         samples = _as_samples(X)
         missing = samples.reindex(columns=self.genes_[np.unique(self.panel_.columns)]).isna()
         self._require_enough_genes(missing)
-        blocks = [
-            self._measure_block(samples.iloc[start : start + _SAMPLES_AT_ONCE])
-            for start in range(0, len(samples), _SAMPLES_AT_ONCE)
-        ]
-        features, aligned, refusals = map(np.concatenate, zip(*blocks, strict=True))
+        starts = range(0, len(samples), _SAMPLES_AT_ONCE)
+        blocks = [samples.iloc[start : start + _SAMPLES_AT_ONCE] for start in starts]
+        done = []
+        for block in thread_map(self._measure_block, blocks, thread_count(threads)):
+            done.append(block)
+            notify(progress, Progress("predicting", len(done), len(blocks)))
+        features, aligned, refusals = map(np.concatenate, zip(*done, strict=True))
         features[refusals != ""] = np.nan
         return Measurements(features, aligned, missing, pd.Series(refusals, samples.index))
 
@@ -188,18 +196,21 @@ class Model(ClassifierMixin, BaseEstimator):
         samples = samples.reindex(columns=self.prepare_.feature_names_in_)
         # A transform meant for another scale may give NaN, which counts as being off scale.
         with np.errstate(all="ignore"):
-            prepared = self.prepare_.transform(samples).to_numpy()
-        raw = samples[self.genes_].to_numpy(np.float64)
+            prepared = np.ascontiguousarray(self.prepare_.transform(samples))
+        raw = np.ascontiguousarray(samples[self.genes_], np.float64)
         values, aligned = np.zeros(raw.shape), np.zeros(len(raw), dtype=bool)
         refusals = [""] * len(raw)
         for row in range(len(raw)):
             try:
                 values[row], aligned[row] = self.alignment_.apply(
-                    raw[row], prepared[row], self.align
+                    raw[row], prepared[row], self.align, self._nearest_distance
                 )
             except InputError as reason:
                 refusals[row] = str(reason)
         return self.panel_.transform(values), aligned, refusals
+
+    def _nearest_distance(self, sample: np.ndarray) -> float:
+        return self.panel_.distances(sample[None]).min()
 
     def _require_enough_genes(self, missing: pd.DataFrame) -> None:
         ends = np.searchsorted(np.unique(self.panel_.columns), self.panel_.columns)

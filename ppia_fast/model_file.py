@@ -104,10 +104,10 @@ def _decode_classifier(saved: dict[str, Any]) -> LogisticRegression:
 def _decode_alignment(saved: dict[str, Any], genes: int) -> Alignment:
     return Alignment(
         means=_numbers(saved, "means", genes),
-        deviations=_numbers(saved, "deviations", genes),
         profile=_numbers(saved, "profile", genes),
         tolerance=float(_numbers(saved, "tolerance")),
         agreement=float(_numbers(saved, "agreement")),
+        reach=float(_numbers(saved, "reach")),
     )
 
 

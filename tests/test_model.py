@@ -103,6 +103,12 @@ def test_a_prediction_depends_on_neither_gene_order_nor_other_samples(model):
     np.testing.assert_allclose(alone, together, atol=1e-12)
 
 
+def test_many_samples_give_the_same_at_any_thread_count(model):
+    many = pd.concat([NEW, np.exp2(NEW)] * 10)
+    expected = np.tile(model.measure(many[:60]).features, (10, 1))
+    np.testing.assert_array_equal(model.measure(many, threads=3).features, expected)
+
+
 def test_a_file_of_one_class_on_another_scale_keeps_its_class(model):
     one_class = np.exp2(NEW[LABELS[60:] == "class1"])
     assert model.measure(one_class).aligned.all()

@@ -77,6 +77,15 @@ def add_resampling_options(group: argparse._ActionsContainer) -> None:
     group.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
 
 
+def add_genes_from_option(group: argparse._ActionsContainer) -> None:
+    """Adds `genes_from`."""
+    group.add_argument(
+        "--genes-from",
+        metavar="FILE",
+        help="keep only genes that this second expression file measures, to predict it later",
+    )
+
+
 def add_gene_sets_option(group: argparse._ActionsContainer) -> None:
     """Adds `gene_sets`."""
     group.add_argument(

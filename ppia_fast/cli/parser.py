@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from ppia_fast import __version__
@@ -10,10 +11,24 @@ from ppia_fast.cli import commands
 from ppia_fast.errors import SettingsError
 
 
+class _Formatter(argparse.HelpFormatter):
+    """Keeps the usage line to the required arguments."""
+
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: Any = None
+    ) -> None:
+        super().add_usage(usage, [action for action in actions if action.required], groups, prefix)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today could turn ambiguous when an option is added.
-        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **settings)
+        super().__init__(
+            allow_abbrev=False,
+            argument_default=argparse.SUPPRESS,
+            formatter_class=_Formatter,
+            **settings,
+        )
 
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message}. See '{self.prog} --help'.")

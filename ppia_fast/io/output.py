@@ -79,7 +79,7 @@ class ResultFolder:
     def __init__(
         self, out: PathLike | None, *, overwrite: bool = False, inputs: Iterable[object] = ()
     ) -> None:
-        self.path = None if out is None else Path(out).expanduser()
+        self.path = None if out is None else _destination(out)
         self._overwrite = overwrite
         self._inputs = list(inputs)
         if self.path is not None:
@@ -118,7 +118,7 @@ class ResultFile:
     def __init__(
         self, out: PathLike, *, overwrite: bool = False, inputs: Iterable[object] = ()
     ) -> None:
-        self.path = Path(out).expanduser()
+        self.path = _destination(out)
         self._overwrite = overwrite
         self._inputs = list(inputs)
         with _writing(self.path):
@@ -130,8 +130,17 @@ class ResultFile:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with Swap.open(self.path.parent) as swap:
                 _require_replaceable(self.path, self._overwrite, self._inputs)
-                write_content(swap.new / self.path.name, content)
+                try:
+                    write_content(swap.new / self.path.name, content)
+                except OutputError as error:  # Its message would name the staging folder.
+                    raise OutputError(f"Cannot write {self.path}. Is the disk full?") from error
                 swap.commit([self.path.name])
+
+
+def _destination(out: PathLike) -> Path:
+    if out == "":  # Usually an unset shell variable, which would mean the current folder.
+        raise SettingsError("--out is empty. For the current folder, give '.'.")
+    return Path(out).expanduser()
 
 
 def _earlier_files(folder: Path) -> list[str]:

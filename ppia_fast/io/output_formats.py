@@ -34,6 +34,8 @@ def write_content(path: Path, content: Content) -> None:
 
 def plain_data(value: Any) -> Any:
     """`value` in JSON's own types. JSON has no NaN or infinity, so those become None."""
+    if type(value) in (str, int) or (type(value) is float and math.isfinite(value)):
+        return value  # Nearly every call, so it skips the slower checks.
     if isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series):
         value = value.tolist()
     if isinstance(value, Mapping):

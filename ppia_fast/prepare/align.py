@@ -5,11 +5,12 @@ the signal of a file that holds one class. A sample's own ranks have neither fau
 gene takes the value that the k-th lowest of the same genes has in a typical training sample.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ppia_fast.errors import InputError, SettingsError
 
@@ -28,35 +29,38 @@ _CLEAR_LEVELS = 0.4
 
 @dataclass(frozen=True)
 class Alignment:
-    """What prepared training samples look like. Arrays have one value per gene.
+    """What prepared training samples look like.
 
     Attributes:
-        means, deviations: Each gene's mean and standard deviation.
+        means: Each gene's mean.
         profile: The typical sample: the average quantiles, dealt out in the order of `means`.
         tolerance: How far a sample's quantiles may lie from the profile's and count as on scale.
         agreement: The median correlation of a training sample with `means`.
+        reach: How far from the nearest class a sample may lie, when nothing else can be checked.
     """
 
     means: Values
-    deviations: Values
     profile: Values
     tolerance: float
     agreement: float
+    reach: float
 
     @classmethod
-    def fit(cls, prepared: Values) -> Self:
+    def fit(cls, prepared: Values, distances: Values) -> Self:
+        """`distances` has each sample's distance from the nearest class centre."""
         step = -(-len(prepared) // _REFERENCE_SAMPLES)
         samples = np.array(prepared[::step], dtype=np.float64, order="C")
-        means, deviations = samples.mean(axis=0), samples.std(axis=0)
-        agreement = np.median([_correlation(sample, means) for sample in samples])
+        means = samples.mean(axis=0)
+        agreement = float(np.median([_correlation(sample, means) for sample in samples]))
         samples.sort(axis=1)
         quantiles = samples.mean(axis=0)
         misfits = [_misfit(sample, quantiles) for sample in samples]
-        # The cap keeps one odd training sample from letting a shifted cohort through.
-        tolerance = min(1.25 * max(misfits), 5 * np.median(misfits)) + 1e-6 * quantiles.std()
-        return cls(means, deviations, _deal(quantiles, means), float(tolerance), float(agreement))
+        tolerance = _usual_limit(misfits) + 1e-6 * float(quantiles.std())
+        return cls(means, _deal(quantiles, means), tolerance, agreement, _usual_limit(distances))
 
-    def apply(self, raw: Values, prepared: Values, method: str) -> tuple[Values, bool]:
+    def apply(
+        self, raw: Values, prepared: Values, method: str, distance: Callable[[Values], float]
+    ) -> tuple[Values, bool]:
         """One sample on the training scale, and whether its quantiles had to be mapped.
 
         Args:
@@ -64,50 +68,44 @@ class Alignment:
                 a transform meant for another scale may have flattened them.
             prepared: The sample after the training transform.
             method: One of `METHODS`.
+            distance: Gives a sample's distance from the nearest class centre.
 
         Returns:
             The values, with the training mean for each missing gene.
 
         Raises:
-            InputError: The sample is off scale and cannot be aligned. The message lacks a subject.
+            InputError: The sample is refused. The message lacks its subject.
         """
-        if np.isinf(raw).any():
-            raise InputError("has infinite values")
         measured = ~np.isnan(raw)
-        values = self.means.copy()
-        if method == "none":
-            if not np.isfinite(prepared[measured]).all():
-                raise InputError("has values that the training transform cannot take")
-            values[measured] = prepared[measured]
-            return values, False
+        values = np.where(measured, prepared, self.means)
         quantiles = np.sort(self.profile[measured])
-        mapped = method == "quantile" or self._needs_mapping(
-            prepared[measured], measured, quantiles
-        )
-        values[measured] = _deal(quantiles, raw[measured]) if mapped else prepared[measured]
+        if np.isinf(raw).any() or not len(quantiles):
+            raise InputError("has infinite values, or none at all")
+        misfit = _misfit(np.sort(prepared[measured]), quantiles)
+        mapped = method == "quantile"
+        if method == "none" and misfit == np.inf:
+            raise InputError("has values that the training transform cannot take")
+        if method == "auto" and misfit > self.tolerance:
+            mapped = len(quantiles) >= _RANKED_GENES
+            if mapped:
+                self._require_levels(misfit, quantiles)
+            elif misfit == np.inf or distance(values) > self.reach:
+                raise InputError(
+                    f"is off the training scale, and {len(quantiles)} genes are too few to align"
+                )
+        if mapped:
+            values[measured] = _deal(quantiles, raw[measured])
         if method == "auto":
             self._require_agreement(values[measured], self.means[measured])
         return values, mapped
 
-    def _needs_mapping(
-        self, values: Values, measured: NDArray[np.bool_], quantiles: Values
-    ) -> bool:
-        if len(values) < _RANKED_GENES:
-            usual = np.abs(values - self.means[measured]) <= 4 * self.deviations[measured] + 1e-6
-            if usual.mean() < 0.75:
-                raise InputError(
-                    f"is off the training scale, and its {len(values)} genes are too few to align"
-                )
-            return False
-        misfit = _misfit(np.sort(values), quantiles)
-        if self.agreement < _CLEAR_LEVELS and not misfit <= max(
-            3 * self.tolerance, 0.25 * quantiles.std()
-        ):
+    def _require_levels(self, misfit: float, quantiles: Values) -> None:
+        slight = max(3 * self.tolerance, 0.25 * float(quantiles.std()))
+        if self.agreement < _CLEAR_LEVELS and misfit > slight:
             raise InputError(
                 "is off the training scale, and cannot be aligned because the training genes were "
                 "centred or share one level"
             )
-        return not misfit <= self.tolerance
 
     def _require_agreement(self, values: Values, means: Values) -> None:
         if len(values) < _RANKED_GENES or self.agreement < _CLEAR_LEVELS:
@@ -133,7 +131,15 @@ def _deal(quantiles: Values, values: Values) -> Values:
 
 
 def _misfit(quantiles: Values, reference: Values) -> float:
-    return float(np.abs(quantiles - reference).mean())
+    """Infinite where the transform could not take the values."""
+    misfit = float(np.abs(quantiles - reference).mean())
+    return np.inf if np.isnan(misfit) else misfit
+
+
+def _usual_limit(training: ArrayLike) -> float:
+    """Just past the training samples' worst, unless that one is odd itself."""
+    values = np.asarray(training)
+    return float(min(1.25 * values.max(), 5 * np.median(values)))
 
 
 def _correlation(first: Values, second: Values) -> float:

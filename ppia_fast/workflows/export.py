@@ -41,7 +41,7 @@ def export(
     The other arguments are those of `select`. Without `alpha` and `C`, both are calibrated.
     The column `w_N` is the weight of the edge or gene `record["features"][N]`.
     """
-    file = ResultFile(out, overwrite=overwrite, inputs=[expression, labels, network])
+    file = ResultFile(out, overwrite=overwrite, inputs=[expression, labels, network, genes_from])
     if file.path.suffix != ".mps":
         raise SettingsError(f"The file to write must end in .mps, unlike {file.path}.")
     if options.get("n_features") is not None:

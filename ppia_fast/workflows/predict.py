@@ -11,7 +11,6 @@ from ppia_fast.errors import InputError
 from ppia_fast.evaluation import Scores, score
 from ppia_fast.io import Source, load_cohort
 from ppia_fast.io.output import PathLike, ResultFolder, result_record
-from ppia_fast.kernels.threads import thread_count
 from ppia_fast.model import Measurements, Model
 from ppia_fast.model_file import model_path
 from ppia_fast.progress import Progress, ProgressCallback, notify
@@ -80,11 +79,11 @@ def predict(
         out: The folder for the result. With None, nothing is written.
         overwrite: Whether to replace an earlier result.
         align: See `Model`. By default the model's own setting, which is `"auto"` once saved.
-        threads, seed: Taken as by the other commands. Predicting is serial and not random.
+        threads: By default, all the cores that the process may use.
+        seed: Taken as by the other commands. Predicting is not random.
         progress: Called with each `Progress`. Returning False cancels the run.
         **reading: Options of `load_cohort`.
     """
-    thread_count(threads)
     folder = ResultFolder(out, overwrite=overwrite, inputs=[model])
     model, model_input = _open_model(model)
     model.align = align or model.align
@@ -92,8 +91,7 @@ def predict(
     genes = model.prepare_.feature_names_in_
     cohort = load_cohort(expression, labels, known_genes=genes, require_labels=False, **reading)
 
-    notify(progress, Progress("predicting"))
-    measured = model.measure(cohort.expression)
+    measured = model.measure(cohort.expression, threads=threads, progress=progress)
     # When most of a file is refused, the rest has probably passed by chance.
     measured.require_accepted(0.5)
     classes = model.classes_.astype(str)

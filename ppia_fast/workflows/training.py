@@ -50,6 +50,11 @@ def _keep_shared_genes(cohort: Cohort, second: Any, gene_map: Any) -> Cohort:
     network = cohort.network
     if network is not None:
         network = network[network.isin(set(ours[shared])).all(axis=1)]
+        if network.empty:
+            raise InputError(
+                f"No edge joins two of the {counted(shared.sum(), 'gene')} that --genes-from "
+                "leaves. Check its identifiers, or leave out --network."
+            )
     record = cohort.record | {
         "inputs": cohort.record["inputs"] | {"genes_from": frames.describe_input(second)},
         "genes_from": {"kept": int(shared.sum()), "dropped": int((~shared).sum())},

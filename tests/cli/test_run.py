@@ -3,13 +3,14 @@
 import io
 import json
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from ppia_fast.cli import console, main
+from ppia_fast.cli import commands, console, main
 from ppia_fast.progress import Progress
 from tests.named_cohort import cohort_arguments
 
@@ -28,6 +29,13 @@ def test_help_imports_nothing_heavy():
     assert "ppia_fast.cli" in imported
     assert not imported & {"numpy", "pandas", "numba", "scipy", "sklearn", "joblib", "highspy"}
     assert "--n-features" in process.stdout
+
+
+@pytest.mark.parametrize("name", [found.name for found in pkgutil.iter_modules(commands.__path__)])
+def test_every_command_has_help(capsys, name):
+    with pytest.raises(SystemExit, match="0"):
+        main([name, "--help"])
+    assert capsys.readouterr().out.startswith(f"usage: ppia-fast {name}")
 
 
 def test_select_prints_the_panel_and_where_it_went(tmp_path, capsys):

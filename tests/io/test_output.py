@@ -56,6 +56,8 @@ def test_a_file_with_the_name_of_an_output_is_kept(tmp_path):
         write(tmp_path, NEW, overwrite=True, inputs=[None, tmp_path / "both.txt"])
     with pytest.raises(SettingsError, match="input of this run"):
         ResultFolder(tmp_path, overwrite=True, inputs=[str(tmp_path)])
+    with pytest.raises(SettingsError, match="empty"):
+        ResultFolder("")
     with pytest.raises(SettingsError, match="is a file"):
         ResultFolder(tmp_path / "both.txt" / "below")
     assert os.listdir(tmp_path) == ["both.txt"]  # noqa: PTH208

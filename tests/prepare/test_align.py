@@ -9,11 +9,21 @@ from ppia_fast.prepare.align import Alignment
 RANDOM = np.random.default_rng(0)
 LEVELS = RANDOM.normal(8, 2, 400)
 TRAINING, NEW = np.split(LEVELS + RANDOM.normal(0, 0.5, (50, 400)), [40])
-ALIGNMENT = Alignment.fit(TRAINING)
+
+
+def distance(sample):
+    return np.square(sample - LEVELS)[:20].sum()
+
+
+def fit(training):
+    return Alignment.fit(training, [distance(sample) for sample in training])
+
+
+ALIGNMENT = fit(TRAINING)
 
 
 def apply(sample, method="auto", alignment=ALIGNMENT):
-    return alignment.apply(sample, sample, method)
+    return alignment.apply(sample, sample, method, distance)
 
 
 def test_training_samples_are_left_as_they_are():
@@ -58,11 +68,11 @@ def test_a_few_genes_pass_on_the_training_scale_only():
     few = np.where(np.arange(400) < 20, NEW[0], np.nan)
     assert not apply(few)[1]
     with pytest.raises(InputError, match="too few to align"):
-        apply(2**few)
+        apply(few + 1)
 
 
 def test_a_model_of_centred_genes_refuses_raw_values():
-    centred = Alignment.fit(TRAINING - LEVELS)
+    centred = fit(TRAINING - LEVELS)
     values, _ = apply(NEW[0] - LEVELS, alignment=centred)
     assert np.abs(values - (NEW[0] - LEVELS)).mean() < 0.1
     with pytest.raises(InputError, match="centred"):
@@ -70,5 +80,5 @@ def test_a_model_of_centred_genes_refuses_raw_values():
 
 
 def test_one_odd_training_sample_does_not_widen_the_scale():
-    alignment = Alignment.fit(np.vstack([TRAINING, TRAINING[0] + 3]))
+    alignment = fit(np.vstack([TRAINING, TRAINING[0] + 3]))
     assert apply(NEW[0] + 1, alignment=alignment)[1]

@@ -15,11 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_solver_options(parser)
     options.add_model_options(parser)
     group = parser.add_argument_group("selection")
-    group.add_argument(
-        "--genes-from",
-        metavar="FILE",
-        help="keep only genes that this second expression file measures, to predict it later",
-    )
+    options.add_genes_from_option(group)
     group.add_argument(
         "--time-limit",
         type=float,
