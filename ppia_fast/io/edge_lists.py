@@ -37,7 +37,8 @@ def find_ends(
     if named:
         return _named_columns(name, header, named)
     columns = range(len(header))
-    text = [i for i in columns if any(is_text(row[i]) for row in head)]
+    # The first row may be a header that was not recognised.
+    text = [i for i in columns if any(is_text(row[i]) for row in head[1:] or head)]
     whole = [i for i in columns if head and all(re.fullmatch(r"\d+|-", row[i]) for row in head)]
     # Columns named as a pair, such as `gene_a` and `gene_b`; those with symbols before those with
     # numbers.

@@ -20,6 +20,7 @@ from ppia_fast.io.table import Block, Table
 from ppia_fast.wording import counted, examples
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
+_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]*")
 _FEATURE_COUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
 
 
@@ -90,28 +91,36 @@ def _find_header(table: Table) -> list[str]:
 
 
 def _annotation_columns(table: Table, header: list[str]) -> list[int]:
+    """The columns that hold no measurements, judged by their headings and the first rows."""
     rows = [row.cells for row in table.head if len(row.cells) >= table.width]
-
-    def holds_text(index: int) -> bool:
-        if all(is_number(row[index]) for row in rows[:2]):
-            return False
-        cells = [row[index] for row in rows]
-        # A number with a unit or a separator is a faulty measurement, and must be reported.
-        numeric = sum(bool(re.fullmatch(r"[^\w]{0,2}\d[\d\W]*", cell)) for cell in cells)
-        return sum(map(is_text, cells)) > max(numeric, sum(map(is_number, cells)))
-
-    if table.width == 2 and header[1] in SAMPLE and not holds_text(1):
+    if table.width == 2 and header[1] in SAMPLE and not _holds_text(rows, 1):
         return [0]
-    found = [i for i, heading in enumerate(header) if is_annotation(heading) or holds_text(i)]
-    # The first column names the rows, even with numbers, unless it has fractions.
+    found = [i for i, name in enumerate(header) if is_annotation(name) or _holds_text(rows, i)]
+    for index, heading in enumerate(header):
+        if not heading and index not in found:
+            if index and any(is_number(row[index]) for row in rows):
+                raise InputError(f"{table.name}: column {index + 1} has numbers but no heading.")
+            found.append(index)
+    if 0 in found or any(is_text(row[0]) for row in rows):
+        return sorted({0, *found})
+    # Whole numbers in the first column are names, unless the names come after the values.
     fractions = any(_FRACTION.fullmatch(row[0]) for row in rows)
-    unnamed = [i for i, heading in enumerate(header) if not heading]
-    named_at_end = found and found[0] > 1 and not any(is_text(row[0]) for row in rows)
-    first = [] if found and (fractions or named_at_end) else [0]
-    for index in unnamed:
-        if index > 0 and index not in found and any(is_number(row[index]) for row in rows):
-            raise InputError(f"{table.name}: column {index + 1} has numbers but no heading.")
-    return sorted({*first, *found, *unnamed})
+    named = [index for index in found if header[index]]
+    if fractions and not named:
+        raise InputError(
+            f"{table.name} has no column of gene or sample names: its first column, "
+            f"{examples(header[:1])}, holds measurements."
+        )
+    return sorted(found if fractions or (named and named[0] > 1) else [0, *found])
+
+
+def _holds_text(rows: list[list[str]], index: int) -> bool:
+    if all(is_number(row[index]) for row in rows[:2]):
+        return False
+    cells = [row[index] for row in rows]
+    # A number with a separator or a stray mark is a faulty measurement, and must be reported.
+    numeric = sum(is_number(cell) or bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in cells)
+    return sum(map(is_text, cells)) > numeric
 
 
 def _read_gct(table: Table) -> Grid:
@@ -155,17 +164,17 @@ def _read_values(table: Table, kind: str, header: list[str], text_columns: list[
         )
     _refuse_if_far_too_long(table)
     annotations = [Column(header[index], []) for index in text_columns]
-    reader, parts, rows = NumberReader(table.delimiter), [], 0
+    # A bytearray grows in place, where joining blocks would hold the matrix twice.
+    reader, numbers, rows = NumberReader(table.delimiter), bytearray(), 0
     for block in table.blocks():
         rows += len(block.lines)
         limits.require_room(rows, len(headings), table.name)
         for index, column in zip(text_columns, annotations, strict=True):
             column.cells.extend(block.texts(index))
         cells = block.cells.filter(pa.array(np.tile(measured, len(block.lines))))
-        values = reader.read(cells, partial(_place, table.name, block, headings))
-        parts.append(values.reshape(-1, len(headings)))
-    values = _stack(parts, rows, len(headings))
-    return Grid(table.name, kind, values, headings, _filled(annotations))
+        numbers += reader.read(cells, partial(_place, table.name, block, headings)).data
+    values = np.frombuffer(numbers).reshape(rows, len(headings))
+    return Grid(table.name, kind, values, headings, _filled(annotations), owns_values=True)
 
 
 def _filled(annotations: list[Column]) -> list[Column]:
@@ -189,14 +198,3 @@ def _refuse_if_far_too_long(table: Table) -> None:
 
 def _length(cells: Iterable[str]) -> int:
     return sum(len(cell) + 1 for cell in cells)
-
-
-def _stack(parts: list[np.ndarray], rows: int, columns: int) -> np.ndarray:
-    """Like `np.concatenate`, but frees each part once copied, which halves the peak of memory."""
-    values = np.empty((rows, columns))
-    while parts:
-        part = parts.pop()
-        values[rows - len(part) : rows] = part
-        rows -= len(part)
-    pa.default_memory_pool().release_unused()
-    return values

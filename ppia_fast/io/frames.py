@@ -30,7 +30,7 @@ def open_input(data: Any) -> Any:
 
 
 def input_name(data: Any, role: str) -> str:
-    return data.name if isinstance(data, Source) else f"The {role} table"
+    return data.name if isinstance(data, Source) else f"<{role} table>"
 
 
 def describe_input(data: Any) -> dict[str, Any]:

@@ -103,7 +103,10 @@ def _read_columns(data: Any) -> list[Column]:
             columns = columns[-frame.shape[1] :]
         header = [column.heading for column in columns]
         rows = list(zip(*(column.cells[:30] for column in columns), strict=True))
-        return [columns[index] for index in _choose_columns(header, rows, "The gene map")]
+        return [
+            columns[index]
+            for index in _choose_columns(header, rows, frames.input_name(data, "gene map"))
+        ]
     table = Table(data)
     if any(is_annotation(cell) or not cell for cell in table.head[0].cells):
         header = table.take_header()

@@ -32,4 +32,6 @@ class Grid:
     """Used when no name settles the question."""
     metadata: list[Column] = field(default_factory=list)
     """What the file itself says about its samples."""
+    owns_values: bool = False
+    """False where the values may still belong to the caller, and so must be copied."""
     title_lines: list[int] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """From a sample sheet to the class and group of each sample."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -16,8 +17,10 @@ _MOST_CLASSES = 50
 
 
 def find_column(sheet: SampleSheet, heading: str, option: str) -> Column:
+    # GEO writes `!Sample_source_name_ch1`, and GEOquery `tissue:ch1`.
+    keys = heading_key(heading), heading_key(re.sub(r"^!?Sample_|[:_]ch1$", "", heading))
     found = [column for column in sheet.columns if column.heading == heading] or [
-        column for column in sheet.columns if heading_key(column.heading) == heading_key(heading)
+        column for column in sheet.columns if heading_key(column.heading) in keys
     ]
     if not found:
         raise SettingsError(
@@ -53,7 +56,7 @@ def choose_label_column(
     candidates = [
         (column, tally)
         for column, tally in tallies
-        if 1 < len(tally) < min(tally.total(), _MOST_CLASSES + 1)
+        if 1 < len(tally) < min(tally.total(), _MOST_CLASSES + 1) and not _is_measurement(tally)
     ]
     likely = [column for column, tally in candidates if wanted and set(wanted) <= set(tally)]
     likely = likely or [column for column, _ in candidates if column.heading not in COVARIATE]
@@ -73,9 +76,13 @@ def choose_label_column(
     )
 
 
+def _is_measurement(tally: Counter[str]) -> bool:
+    return len(tally) > 5 and all(map(is_number, tally))
+
+
 def describe_tally(tally: Counter[str], limit: int = 8) -> str:
     shown = [f"{examples([label])} ({count})" for label, count in tally.most_common(limit)]
-    return ", ".join(shown + ["..."] * (len(tally) > limit))
+    return ", ".join(shown) + " and more" * (len(tally) > limit)
 
 
 def require_consistent_spelling(labels: dict[str, str], where: str) -> None:

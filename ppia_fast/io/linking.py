@@ -59,7 +59,8 @@ def link_network(
         raise InputError(
             f"No edge of {network.name} joins two different genes of {expression_name}, though "
             f"they share {counted(shared, 'gene')}. The network has {examples(nodes)}; the "
-            f"expression has {examples(genes)}. Use a larger network, or none to select genes only."
+            f"expression has {examples(genes)}. Check that it is the right file, or leave out "
+            "--network to select genes only."
         )
     record = {
         "format": network.format,

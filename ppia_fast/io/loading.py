@@ -21,7 +21,13 @@ from ppia_fast.io.networks import NetworkOptions, read_network
 from ppia_fast.io.orientation import Count, Oriented, orient
 from ppia_fast.io.sample_sheets import SampleSheet, read_sample_sheet
 from ppia_fast.io.samples import LabelOptions, Samples, add_labels, choose_samples, name_finder
-from ppia_fast.io.translation import Spelling, Translation, prefer_current_symbols, translate
+from ppia_fast.io.translation import (
+    Spelling,
+    Translation,
+    prefer_current_symbols,
+    require_fitting_map,
+    translate,
+)
 from ppia_fast.wording import examples
 
 
@@ -106,7 +112,7 @@ def load_cohort(
         add_labels(samples, table, grid.name, sheet, options)
 
     genes = _name_genes(table, grid.name, maps, expected, known, _covariates(grid, table, sheet))
-    matrix, merged = build_matrix(table, genes.genes, samples.names, grid.name)
+    matrix, merged = build_matrix(grid, table, genes.genes, samples.names)
     pairs, network_record = None, None
     if edges is not None:
         pairs, network_record = link_network(edges, list(matrix.columns), maps, grid.name)
@@ -190,6 +196,7 @@ def _name_genes(
     covariates: set[str],
 ) -> Translation:
     genes = translate(table.genes, maps, expected)
+    require_fitting_map(genes, maps, name)
     prefer_current_symbols(genes)
     # Numeric labels taken for a gene would be the perfect biomarker.
     genes.drop([g for g in genes.genes if g in covariates or is_annotation(g)], "annotation")

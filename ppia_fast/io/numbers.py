@@ -10,7 +10,7 @@ from ppia_fast.errors import InputError
 from ppia_fast.io.cells import MISSING
 from ppia_fast.wording import examples
 
-_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$|^(?i:[-+]?inf(inity)?)$"
 _PADDING = ' "\xa0'
 _ENOUGH_TO_JUDGE = 20
 
@@ -21,39 +21,28 @@ class NumberReader:
     def __init__(self, delimiter: str) -> None:
         self._delimiter = delimiter
         self._mark: str | None = None
+        # Cheapest first. One that fails for a block is not tried on the later ones.
+        self._tidying = [lambda cells: cells, _blank_missing_words, _tidy_fully]
 
     def read(self, cells: pa.Array, place: Callable[[int], str]) -> np.ndarray:
         """Missing cells become NaN. `place` says where a cell is, for a message."""
         if self._mark is None:
             self._mark = self._find_mark(cells, place)
-        if self._mark != ",":
+        text = _with_points(cells, place) if self._mark == "," else cells
+        for tidy in self._tidying.copy():
             try:
-                return cells.cast(pa.float64()).to_numpy()
+                return tidy(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
             except pa.ArrowInvalid:
-                pass
-        text = pc.utf8_trim(cells, _PADDING)
-        text = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
-        if self._mark == ",":
-            if (index := pc.index(pc.match_substring(text, "."), True).as_py()) >= 0:
-                raise InputError(
-                    f"{place(index)}: {examples([text[index]])} has a point, but other numbers "
-                    "have a decimal comma. Use one decimal mark and no thousands separator."
-                )
-            text = pc.replace_substring(text, ",", ".")
-        text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-        try:
-            return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            index = pc.index(pc.match_substring_regex(text, _PLAIN_NUMBER), False).as_py()
-            raise InputError(
-                f"{place(index)}: {examples([cells[index]])} is not a plain number. Correct it, "
-                "or leave the cell empty if the value is missing."
-            ) from None
+                self._tidying.remove(tidy)
+        index = pc.index(pc.match_substring_regex(_tidy_fully(text), _PLAIN_NUMBER), False).as_py()
+        raise InputError(
+            f"{place(index)}: {examples([cells[index]])} is not a plain number. Correct it, "
+            "or leave the cell empty if the value is missing."
+        )
 
     def _find_mark(self, cells: pa.Array, place: Callable[[int], str]) -> str | None:
         """None while the table has shown only whole numbers."""
-        characters = cells.buffers()[2].to_pybytes()
-        mark = next((mark for mark in ",." if mark.encode() in characters), None)
+        mark = next((mark for mark in ",." if _may_hold(cells, mark)), None)
         if mark is None:
             return None
         first = pc.index(pc.match_substring(cells, mark), True).as_py()
@@ -78,3 +67,32 @@ class NumberReader:
                 "a decimal mark. Save the table without thousands separators."
             )
         return mark
+
+
+def _may_hold(cells: pa.Array, character: str) -> bool:
+    """One search of the array's characters, rather than one for each cell."""
+    return character.encode() in cells.buffers()[2].to_pybytes()
+
+
+def _with_points(cells: pa.Array, place: Callable[[int], str]) -> pa.Array:
+    if _may_hold(cells, "."):
+        index = pc.index(pc.match_substring_regex(cells, r"\.\d"), True).as_py()
+        if index >= 0:
+            raise InputError(
+                f"{place(index)}: {examples([cells[index]])} has a point, but other numbers "
+                "have a decimal comma. Use one decimal mark and no thousands separator."
+            )
+    return pc.replace_substring(cells, ",", ".")
+
+
+def _blank_missing_words(cells: pa.Array) -> pa.Array:
+    """Handles empty cells, `NA` and `null`, without a pass over the text of the numbers."""
+    words = pc.or_(pc.ascii_is_alpha(cells), pc.equal(pc.binary_length(cells), 0))
+    missing = pc.is_in(pc.ascii_lower(cells.filter(words)), pa.array(MISSING))
+    present = pc.invert(pc.replace_with_mask(words, words, missing))
+    return pa.StringArray.from_buffers(len(cells), *cells.buffers()[1:], present.buffers()[1])
+
+
+def _tidy_fully(cells: pa.Array) -> pa.Array:
+    text = pc.replace_substring(pc.utf8_trim(cells, _PADDING), "\N{MINUS SIGN}", "-")
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)

@@ -13,7 +13,7 @@ from ppia_fast.io.headings import SAMPLE
 from ppia_fast.io.sample_sheets import SampleSheet
 from ppia_fast.wording import examples
 
-_ALIGNMENT = re.compile(r"(?:.*[/\\])?(.+?)(?:[._]?(?:Aligned|sorted).*)?\.(?:bam|sam|cram)")
+_ALIGNER_SUFFIX = re.compile(r"[._]?(Aligned|sorted).*|\.\w+$")
 _TCGA_BARCODE = re.compile(r"tcga\.\w\w\.\w{4}(\.|$)")
 
 
@@ -31,8 +31,8 @@ class Match:
 
 def loose_name(name: str) -> str:
     """A name without what tools do to it: R's `X` and dots, case, and featureCounts' BAM paths."""
-    if alignment := _ALIGNMENT.fullmatch(name):
-        name = alignment[1]
+    if name.endswith((".bam", ".sam", ".cram")):
+        name = _ALIGNER_SUFFIX.sub("", re.split(r"[/\\]", name)[-1])
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold()))
 
 

@@ -41,6 +41,11 @@ def read_sample_sheet(data: Any, known_names: Collection[str]) -> SampleSheet:
     if geo.is_series_matrix(table):
         return SampleSheet(name, "GEO series matrix", geo.sample_metadata(table))
     first = table.head[0].cells
+    if _runs_across(table, known_names):
+        raise InputError(
+            f"{table.name} has its samples in columns ({examples(first[1:])}). Labels need one row "
+            "for each sample; transpose the table, or check that it is the right file."
+        )
     if _describes_a_sample(first, known_names):
         header = table.line_above() or [f"column {i + 1}" for i in range(table.width)]
     else:
@@ -56,6 +61,15 @@ def read_sample_sheet(data: Any, known_names: Collection[str]) -> SampleSheet:
         raise InputError(f"{table.name} has a header but no samples.")
     columns = [Column(heading, [row[i] for row in rows]) for i, heading in enumerate(header)]
     return SampleSheet(table.name, "table", columns)
+
+
+def _runs_across(table: Table, known_names: Collection[str]) -> bool:
+    first, *rest = (row.cells for row in table.head)
+    # Expression with samples in rows and a column of labels can serve as its own labels.
+    own_labels = any(cell in SAMPLE or not cell for cell in first) and any(
+        row[0] in known_names for row in rest
+    )
+    return len({cell for cell in first if cell in known_names}) > 4 and not own_labels
 
 
 def _describes_a_sample(cells: list[str], known_names: Collection[str]) -> bool:

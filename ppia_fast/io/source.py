@@ -27,7 +27,10 @@ class Source:
 
     def __init__(self, path: FilePath) -> None:
         if not isinstance(path, str | os.PathLike):
-            raise InputError(f"Expected a file's path or a DataFrame, not {type(path).__name__}.")
+            raise InputError(
+                f"Expected a path or a pandas table, not {type(path).__name__}: samples and genes "
+                "are matched by name."
+            )
         self.given = self.name = os.fspath(path)
         file, separator, sheet = self.name.rpartition("::")
         if not separator or Path(file).suffix.lower() not in _WORKBOOKS:

@@ -110,7 +110,10 @@ class Table:
 
     def rows(self, *, ragged: bool = False) -> Iterator[Row]:
         """The rows one by one, for small tables. A quoted cell may span lines."""
-        body = [pair for block in self._body() for pair in zip(*block, strict=True)]
+        body: list[tuple[int, str]] = []
+        for block in self._body():
+            body += zip(*block, strict=True)
+            limits.require_at_most(len(body), limits.MAX_NAMES, "rows", self.name)
         reader = csv.reader(
             (line + "\n" for _, line in body), delimiter=self.delimiter, skipinitialspace=True
         )

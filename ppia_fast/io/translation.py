@@ -5,11 +5,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ppia_fast.errors import InputError
 from ppia_fast.io.gene_maps import GeneMap
 from ppia_fast.io.gene_names import SYMBOLS, kind_of, symbols_behind_date, tidy
+from ppia_fast.wording import examples
 
 # A map that translates this share of the names is taken to be the map for all of them.
 _MAPPED_SHARE = 0.2
+_LEAST_KEPT = 0.1
 
 
 @dataclass
@@ -70,6 +73,21 @@ def translate(names: Iterable[str], gene_map: GeneMap, other_side: Spelling) -> 
     if mapped := result.outcomes.get("mapped"):
         result.drop(_unmapped(unknown, mapped, len(result.genes), other_side), "without_symbol")
     return result
+
+
+def require_fitting_map(translation: Translation, gene_map: GeneMap, name: str) -> None:
+    """Another chip's map shares a few probes with this one, and would leave a tiny cohort."""
+    mapped, lost = (translation.outcomes.get(key, []) for key in ("mapped", "without_symbol"))
+    if len(translation.genes) >= _LEAST_KEPT * (len(translation.genes) + len(lost)):
+        return
+    # A short list of chosen probes is found nearly whole, and is meant to drop the rest.
+    unused = [links for links in gene_map.tables if len(links) > 2 * len(mapped)]
+    if unused and len(unused) == len(gene_map.tables):
+        raise InputError(
+            f"--gene-map has too little overlap with {name}: it gives a symbol to {len(mapped):,} "
+            f"of {len(mapped) + len(lost):,} names. It lacks {examples(lost[len(lost) // 2 :])}, "
+            f"and has {examples(unused[0])}. It is probably for another platform or organism."
+        )
 
 
 def prefer_current_symbols(translation: Translation) -> None:

@@ -50,7 +50,7 @@ class Scaling:
         if floor is not None:
             return cls(chosen, floor)
         if np.median(survey.negatives) > 0:
-            return cls(chosen, _noise_floor(values, columns))
+            return cls(chosen, _noise_floor(values))
         return cls(chosen, offset=1.0) if lowest < 1 else cls(chosen, floor=1.0)
 
     def apply(self, values: np.ndarray) -> None:
@@ -90,8 +90,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return (ranks - 0.5) / np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True), 1)
 
 
-def _noise_floor(values: np.ndarray, columns: np.ndarray) -> float:
+def _noise_floor(values: np.ndarray) -> float:
     """Negative intensities are pure noise, so their usual size is the limit of detection."""
-    rows = (values[row, columns] for row in range(len(values)))
-    sizes = [-np.median(row[row < 0]) for row in rows if (row < 0).any()]
-    return max(1.0, float(f"{np.median(sizes):.2g}"))
+    size = -np.median(values.T[values.T < 0], overwrite_input=True)
+    return max(1.0, float(f"{size:.2g}"))

@@ -72,7 +72,8 @@ class Survey:
         whole = np.median(self.whole)
         if whole == 1 and self.has_many_zeros:
             return "counts"
-        if large == 0:
+        # A stray row, such as a covariate, must not get logs logged again.
+        if large * self.genes < 2.5 and large < 0.05:
             return "logs"
         if self.has_many_zeros:
             # RSEM and Salmon estimate counts, many of which are still whole.

@@ -222,7 +222,8 @@ def _as_frame(X: Any) -> pd.DataFrame:
 
 
 def _numbers(frame: pd.DataFrame) -> np.ndarray:
-    if text := [gene for gene, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+    if others := [dtype for dtype in frame.dtypes.unique() if dtype.kind not in "biuf"]:
+        text = [gene for gene, dtype in frame.dtypes.items() if dtype in others]
         raise InputError(f"Expression must be numbers, but {examples(text)} holds something else.")
     return frame.to_numpy(np.float64)
 

@@ -140,7 +140,8 @@ def test_series_matrix_with_shifted_characteristics(expression, labels, write):
 
 def test_series_matrix_without_values_serves_only_as_labels(expression, labels, write):
     path = write("series.txt", series_matrix(expression, labels[::-1], values=False))
-    assert_series_equal(load_cohort(expression, path).labels, labels)
+    for column in (None, "State", "state:ch1"):
+        assert_series_equal(load_cohort(expression, path, label_column=column).labels, labels)
     with pytest.raises(InputError, match=r"no expression values.*--labels"):
         load_cohort(path)
 
@@ -187,6 +188,14 @@ def test_a_layout_that_nothing_settles_is_not_guessed(write):
     assert list(cohort.expression.index) == ["c", "d"]
 
 
+@pytest.mark.parametrize("blank", ["", "NA", "null", "NaN", " n/a ", "-"])
+def test_each_spelling_of_a_missing_value(blank, expression, labels, write):
+    expression = expression.mask(expression > 9)
+    for dialect in ({}, {"sep": ";", "decimal": ","}):
+        path = write("e.csv", expression.T.to_csv(na_rep=blank, **dialect))
+        assert_frame_equal(load_cohort(path, labels).expression, expression)
+
+
 def test_missing_values_stay_missing(write):
     path = write("e.csv", "gene,a,b,c\nG1,NA,,1.5\nG2,null,#N/A,[Not Available]\n")
     assert load_cohort(path, require_labels=False).expression.isna().sum().tolist() == [2, 3]
@@ -198,6 +207,7 @@ BAD_FILES = {
     "header only": ("e.tsv", lambda e: tsv(e).split("\n")[0], "no expression values"),
     "all missing": ("e.tsv", lambda e: tsv(e * np.nan), "no expression values"),
     "no header": ("e.tsv", lambda e: tsv(e).split("\n", 1)[1], "line 1: .*header"),
+    "no names": ("e.csv", lambda e: e.T.to_csv(index=False), "no column of gene or sample names"),
     "short header": ("e.tsv", lambda e: tsv(e).replace("\ts-5\ts-6", ""), "line 1: the header"),
     "cut short": ("e.tsv", lambda e: tsv(e)[:-12], "line 9: .*ragged or truncated"),
     "long row": ("e.tsv", lambda e: tsv(e).replace("EGFR", "EGFR\t1"), "line 4: .*ragged"),

@@ -57,6 +57,14 @@ def test_a_partial_map_of_symbols_drops_nothing():
     assert list(genes_of(["OLD", "B", "C"], gene_map={"OLD": "A"})) == ["A", "B", "C"]
 
 
+def test_the_map_of_another_chip_is_refused_but_a_short_list_is_not():
+    probes = [f"{number}_at" for number in range(30)]
+    other_chip = {f"{number}_at": f"G{number}" for number in range(28, 60)}
+    with pytest.raises(InputError, match=r"2 of 30 names.*another platform"):
+        genes_of(probes, gene_map=other_chip)
+    assert genes_of(probes, gene_map={"3_at": "A"}) == {"A": 3}
+
+
 def test_hgnc(write):
     hgnc = write("hgnc.txt", HGNC)
     identifiers = ["ENSG00000141510.16", "4193", "ENSG00000000001"]

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pandas as pd
@@ -128,6 +129,7 @@ BAD_FILES = {
     "other samples": (lambda t: t.replace("s-", "t"), "None of the 6.*'s-1'.*'t1'"),
     "mostly others": (lambda t: t.replace("s-", "t", 4), "Only 2 of the 6"),
     "one column": (lambda t: "ill\nwell\n" * 3, "never by position"),
+    "transposed": (lambda t: pd.read_csv(io.StringIO(t)).T.to_csv(header=False), "transpose"),
     "header only": (lambda t: "sample,label\n", "no samples"),
     "ragged": (lambda t: t.replace("s-3,ill", "s-3,ill,x"), "line 4"),
     "open quote": (lambda t: t.replace("s-3,", 's-3,"'), "line 4: a quote"),

@@ -54,6 +54,10 @@ def test_auto_logs_once_and_never_twice(kind):
     assert_frame_equal(Prepare().fit_transform(prepared), prepared)
 
 
+def test_one_large_row_does_not_get_logs_logged():
+    assert Prepare().fit(cohort("logs").assign(weight=70.5)).record_["transform"] == "none"
+
+
 def test_linear_intensities_give_back_their_logs():
     assert_frame_equal(Prepare().fit_transform(cohort("intensities")), cohort("logs"))
 

@@ -1,0 +1,36 @@
+"""`load_cohort`, checksum and matching included, against a bare `pandas.read_csv`.
+
+Run with: pytest benchmarks/test_reading.py
+"""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.text_tables import write_table
+from ppia_fast import load_cohort
+
+SAMPLES, GENES = 2_000, 20_000
+
+
+@pytest.fixture(scope="module", params=["samples in columns", "samples in rows"])
+def table(request, tmp_path_factory):
+    values = np.random.default_rng(0).uniform(2, 14, (SAMPLES, GENES))
+    path = tmp_path_factory.mktemp("reading") / "expression.tsv"
+    if request.param == "samples in rows":
+        write_table(path, values, "sample", "S", "G")
+    else:
+        write_table(path, values.T, "gene", "G", "S")
+    yield request.param, path
+    path.unlink()
+
+
+@pytest.mark.parametrize("reader", ["load_cohort", "pandas"])
+def test_reading(benchmark, table, reader):
+    benchmark.group, path = table
+    labels = {f"S{number}": number % 2 for number in range(SAMPLES)}
+    read = {
+        "load_cohort": lambda: load_cohort(path, labels).expression,
+        "pandas": lambda: pd.read_csv(path, sep="\t", index_col=0),
+    }[reader]
+    assert benchmark.pedantic(read, rounds=3).size == SAMPLES * GENES
