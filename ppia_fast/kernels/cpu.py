@@ -12,7 +12,7 @@ from ppia_fast.kernels.interface import Affinities, Deviations, Kernels
 from ppia_fast.kernels.threads import Item, Result, serial_blas, thread_count, thread_map
 
 # In values visited. Jobs are cut by size alone, so sums do not depend on the thread count.
-_SMALLEST_JOB = 6_000_000
+_SMALLEST_JOB = 15_000_000
 _LARGEST_JOB = 200_000_000
 _JOBS_PER_PASS = 32
 _PACKING_COST = 6  # of copying a value into a tile, against one visit to it
@@ -59,7 +59,8 @@ class CpuKernels(Kernels):
         ]
         lows, highs = np.full(len(affinities), np.inf), np.full(len(affinities), -np.inf)
         means = np.zeros((len(members), len(affinities)))
-        parts = self._map(lambda job: tiles.summarise(*inputs, job[1]), jobs)
+        threads = min(self._threads, len(_cut(self.samples, work)))
+        parts = thread_map(lambda job: tiles.summarise(*inputs, job[1]), jobs, threads)
         for (k, _), (low, high, total) in zip(jobs, parts, strict=True):
             np.minimum(lows, low, out=lows)
             np.maximum(highs, high, out=highs)

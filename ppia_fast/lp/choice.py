@@ -15,9 +15,10 @@ _NEGLIGIBLE_WEIGHT = 0.01  # of the usual one
 
 # Columns. A batch is `balanced_width`; free weights are between their bounds, full ones at 1.
 _FIRST_BATCHES = 0.22
-_SHORTLIST_BATCHES, _SHORTLIST_PER_USED = 4, 3
+_SHORTLIST_BATCHES, _SHORTLIST_PER_USED = 8, 3
 _NEW_BATCHES, _NEW_PER_FREE, _NEW_PER_FULL = 0.3, 0.7, 5
 _MOST_FULL_BATCHES = 5
+_FEW_WRONG = 0.1  # of those in use
 _SPARE_COLUMNS = 5
 _SPARE_PER_FREE, _LAST_SPARE_PER_FREE = 0.2, 0.05
 
@@ -69,6 +70,11 @@ class ColumnChoice:
         room[used[free]] = -np.inf
         n_free, tolerance = int(free.sum()), 1e-10 * abs(going_price)
         return cls(room, full, n_free, int((room < -tolerance).sum()) - n_free, tolerance)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether so few columns are wrong that one shortlist should serve to the end."""
+        return self.n_wrong < _FEW_WRONG * (self.n_free + len(self.full))
 
     def shortlist(self, point: Iterate, breadth: float) -> np.ndarray:
         """The columns worth pricing for the next few rounds."""

@@ -5,7 +5,6 @@ interior-point method, roughly at first; a small one, and the last, go to HiGHS.
 only a shortlist of columns, and the search ends when a pass over all of them leaves no gap.
 """
 
-import math
 from dataclasses import replace
 
 from ppia_fast.errors import SolverError
@@ -24,10 +23,9 @@ _NO_ADVANTAGE = 1e-10
 _FINISHING_GAP = 2e-6
 _CLOSE_GAP = 3e-4
 _ROUGH_TOLERANCE, _CLOSE_TOLERANCE = 0.1, 1e-4  # of the dense method, before and within that gap
-_SIMPLEX_WORK = 1e6  # below this many entries x pivots, HiGHS beats the dense method
+_SIMPLEX_WORK = 5e5  # below this many entries x pivots, HiGHS beats the dense method
 _STEP_LENGTHS = (0.7, 0.45, 0.2, 0.0)
 _ROUNDS_PER_SHORTLIST = 2
-_FEW_WRONG = 0.1  # of the columns in use; the shortlist then serves to the end
 _CRAWL = 0.01  # of the gap, gained in a round
 _MAX_STALLS = 9
 _MAX_ROUNDS = 1000
@@ -73,11 +71,15 @@ class _Descent:
         choice = ColumnChoice.survey(self.point, self.price, hold=self.is_crawling)
         self.point = self.point.restrict(choice.shortlist(self.point, self.breadth))
         is_everything = len(self.point.program) == len(self.program)
-        few = _FEW_WRONG * (choice.n_free + len(choice.full))
-        is_settled = self.point.duals.any() and choice.n_wrong < few
-        for _ in range(_MAX_ROUNDS if is_settled or is_everything else _ROUNDS_PER_SHORTLIST):
+        is_cold = not self.point.duals.any()
+        if is_cold:
+            self.point = self.point.with_fitted_duals()
+        will_serve = is_everything or (choice.is_settled and not is_cold)
+        for _ in range(_MAX_ROUNDS if will_serve else _ROUNDS_PER_SHORTLIST):
             self._round()
             if self._is_optimal() or self.point.gains.max() < 0:
+                break
+            if not will_serve and ColumnChoice.survey(self.point, self.price).n_wrong == 0:
                 break
         if not is_everything:
             self.point = self.point.extend(self.program)
@@ -103,7 +105,7 @@ class _Descent:
             point = point.stretched(self.program.costs.min() / 2 / point.spent)
         elif point.weights.max() < 0.9:
             point = point.at_full_size()
-        gap = abs(point.gap(price)) / point.scale if point.duals.any() else math.inf
+        gap = abs(point.gap(price)) / point.scale
         self.monitor.report(point, gap)
 
         finishing = gap < _FINISHING_GAP
@@ -132,7 +134,7 @@ class _Descent:
         if gap < _FINISHING_GAP or problem.matrix.size * min(problem.matrix.shape) < _SIMPLEX_WORK:
             problem = replace(problem, matrix=kernels.to_host(problem.matrix))
             attempt = min(self.stalls // 3, len(highs.ATTEMPTS) - 1)
-            answer = settle_vertex(problem, start if gap < math.inf else None, attempt, checkpoint)
+            answer = settle_vertex(problem, start, attempt, checkpoint)
             return working_set.lift(answer, is_vertex=True)
         answer = find_active_set(
             kernels,

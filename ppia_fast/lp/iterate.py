@@ -95,8 +95,11 @@ class Iterate:
         if math.isclose(nu, self.nu, rel_tol=1e-14):
             return self
         boundaries = fit_boundaries(self.distances, self.program.signs, nu)
-        duals, gains = boundaries.duals, self.program.gains(boundaries.duals)
-        return replace(self, boundaries=boundaries, duals=duals, gains=gains, is_vertex=False)
+        return replace(self, boundaries=boundaries).with_fitted_duals()
+
+    def with_fitted_duals(self) -> "Iterate":
+        duals = self.boundaries.duals
+        return replace(self, duals=duals, gains=self.program.gains(duals), is_vertex=False)
 
     def with_feasible_duals(self) -> "Iterate":
         duals = feasible_duals(self.duals, self.program.signs, self.nu)
