@@ -11,7 +11,7 @@ import pandas as pd
 from ppia_fast.errors import UnboundedError
 from ppia_fast.estimator import biomarker_table
 from ppia_fast.evaluation.classifiers import class_probabilities
-from ppia_fast.evaluation.grids import Cell
+from ppia_fast.evaluation.grids import Cell, nu_scale
 from ppia_fast.evaluation.rewiring import shuffle_edges
 from ppia_fast.evaluation.study import Training
 from ppia_fast.lp import Panel, Solution
@@ -58,7 +58,7 @@ class FeatureSpace:
 
     def setting(self, cell: Cell) -> tuple[float, float] | None:
         """The cell's `alpha` and `C` in this training set, or None if it can select nothing."""
-        return cell.setting(self._alpha_0, self.training.class_size)
+        return cell.setting(self._alpha_0, nu_scale(self.solver, len(self.training.labels)))
 
     def values(self, prepared: np.ndarray) -> np.ndarray:
         """The matrix from which features are made."""

@@ -122,10 +122,6 @@ class Training:
         ends = self.genes.get_indexer(study.expression.columns)[study.edges]
         self.edges = ends[(ends >= 0).all(axis=1)]
 
-    @property
-    def class_size(self) -> float:
-        return len(self.labels) / len(np.unique(self.labels))
-
     def prepared(self, samples: np.ndarray) -> np.ndarray:
         """Other samples on this scale. As in `Model`, training means fill their missing values."""
         values = self.prepare.transform(self.study.expression.iloc[samples]).to_numpy()

@@ -16,6 +16,7 @@ from ppia_fast.evaluation.study import Study, Training
 from ppia_fast.folds import groups_among, make_folds
 from ppia_fast.io import Cohort
 from ppia_fast.jobs import Jobs, Worker
+from ppia_fast.lp.calibration import DEFAULT_SIZE
 from ppia_fast.model import Model
 from ppia_fast.progress import ProgressCallback
 
@@ -154,7 +155,6 @@ def _run_chain(study: Study, job: _Chain, worker: Worker) -> list[_Trial | None]
     """A trial for each cell, or None where it is unbounded."""
     training = Training(study, job.train, worker)
     space, test = SOLVED[job.method](training), training.prepared(job.test)
-    classes = np.unique(training.labels)
     trials: list[_Trial | None] = []
     for cell in job.cells:
         try:
@@ -162,14 +162,17 @@ def _run_chain(study: Study, job: _Chain, worker: Worker) -> list[_Trial | None]
         except UnboundedError:
             trials.append(None)
             continue
-        predicted = classes[selection.probabilities(test).argmax(axis=1)]
-        trials.append(_Trial(len(selection.panel), predicted))
+        trials.append(_Trial(len(selection.panel), selection.probabilities(test).argmax(axis=1)))
     return trials
 
 
-def _judge(cells: list[Cell], trials: list[list[_Trial | None]], truth: np.ndarray) -> Search:
-    """The best cell has the highest balanced accuracy, and among equals the smallest panel."""
-    weights = balancing_weights(pd.factorize(truth)[0])
+def _judge(cells: list[Cell], trials: list[list[_Trial | None]], labels: np.ndarray) -> Search:
+    """The best cell has the highest balanced accuracy, then the size nearest to the default.
+
+    Small cohorts tie often, across panels from a lone, fragile feature to thousands.
+    """
+    truth = np.unique(labels, return_inverse=True)[1]
+    weights = balancing_weights(truth)
     rows = []
     for cell, *folds in zip(cells, *trials, strict=True):
         row: dict[str, object] = {"status": "unbounded"}
@@ -183,11 +186,11 @@ def _judge(cells: list[Cell], trials: list[list[_Trial | None]], truth: np.ndarr
             }
         rows.append(asdict(cell) | row)
     table = pd.DataFrame(rows, columns=[*asdict(cells[0]), *_FINDINGS])
-    ranked = table[table["status"] == "ok"].sort_values(
-        ["balanced_accuracy", "features"], ascending=[False, True], kind="stable"
-    )
-    table["chosen"] = table.index.isin(ranked.index[:1])
-    return Search(table, cells[ranked.index[0]] if len(ranked) else None)
+    usable = table[table["status"] == "ok"]
+    oddness = np.abs(np.log(usable["features"] / DEFAULT_SIZE))
+    best = usable.index[np.lexsort((oddness, -usable["balanced_accuracy"]))[:1]]
+    table["chosen"] = table.index.isin(best)
+    return Search(table, cells[best[0]] if len(best) else None)
 
 
 def _settle(study: Study, cell: Cell, worker: Worker) -> tuple[float, float] | None:

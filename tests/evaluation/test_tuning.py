@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from ppia_fast import EllipsoidFN, Model, Solver, select
+from ppia_fast import EllipsoidFN, Model, Solver, load_cohort, select
 from ppia_fast.errors import EmptyPanelError, SettingsError
 from ppia_fast.evaluation import grids, tune
 from ppia_fast.evaluation.tuning import INNER_FOLDS
@@ -37,7 +37,7 @@ def test_warm_chains_score_as_cold_solves_and_the_best_cell_is_recalibrated(coho
     [best] = cells[cells["chosen"]].itertuples()
     ties = cells[cells["balanced_accuracy"] >= best.balanced_accuracy]
     assert set(ties["balanced_accuracy"]) == {best.balanced_accuracy}
-    assert best.features == ties["features"].min()
+    assert best.Index == np.log(ties["features"] / 10).abs().idxmin()
     solver = EllipsoidFN(cohort.network).build_solver(cohort.expression, cohort.labels)
     assert tuning.alpha / tuning.C == pytest.approx(best.nu_share * 16)
     assert tuning.alpha == pytest.approx(best.alpha_ratio * solver.alpha_0(best.nu_share * 16))
@@ -54,6 +54,13 @@ def test_the_papers_grid_names_its_unbounded_and_empty_cells(cohort):
     assert best["chosen"] and best["status"] == "ok"
     cold = cold_score(cohort, lambda *_: (tuning.alpha, tuning.C))
     assert best["balanced_accuracy"] == pytest.approx(cold)
+
+
+def test_the_relative_grid_stays_bounded_when_one_class_is_rare(tables, small_grid):
+    expression, labels, network = tables
+    kept = labels.index.drop(labels.index[labels == "her2"][4:])
+    rare = load_cohort(expression.loc[kept], labels[kept], network, case="her2")
+    assert set(tune(rare).cells["status"]) == {"ok"}
 
 
 def test_a_grid_without_a_panel_is_an_error_with_its_counts(cohort, monkeypatch):
