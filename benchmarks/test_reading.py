@@ -13,12 +13,15 @@ from ppia_fast import load_cohort
 SAMPLES, GENES = 2_000, 20_000
 
 
-@pytest.fixture(scope="module", params=["samples in columns", "samples in rows"])
+@pytest.fixture(scope="module", params=["samples in columns", "samples in rows", "counts"])
 def table(request, tmp_path_factory):
     values = np.random.default_rng(0).uniform(2, 14, (SAMPLES, GENES))
     path = tmp_path_factory.mktemp("reading") / "expression.tsv"
     if request.param == "samples in rows":
         write_table(path, values, "sample", "S", "G")
+    elif request.param == "counts":
+        counts = np.random.default_rng(0).lognormal(2, 2.5, values.T.shape).astype(int)
+        pd.DataFrame(counts).add_prefix("S").add_prefix("G", axis=0).to_csv(path, sep="\t")
     else:
         write_table(path, values.T, "gene", "G", "S")
     yield request.param, path

@@ -10,14 +10,14 @@ from ppia_fast.prepare.options import METHODS, MIN_DETECTED, PAPER_ENTROPY
 
 def add_cohort_options(parser: argparse.ArgumentParser, *, training: bool = True) -> None:
     """Without `training`, leave out the network and everything that is fitted."""
-    _add_expression_options(parser)
+    _add_expression_options(parser, training=training)
     _add_label_options(parser, training=training)
     if training:
         _add_network_options(parser)
         _add_value_options(parser)
 
 
-def _add_expression_options(parser: argparse.ArgumentParser) -> None:
+def _add_expression_options(parser: argparse.ArgumentParser, *, training: bool) -> None:
     parser.add_argument(
         "expression",
         metavar="EXPRESSION",
@@ -41,6 +41,19 @@ def _add_expression_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--samples-in", choices=["rows", "columns"], help="the layout, if names do not settle it"
     )
+    if training:
+        group.add_argument(
+            "--exclude-gene",
+            dest="exclude_genes",
+            action="append",
+            metavar="NAME",
+            help="leave this gene or covariate out (repeatable)",
+        )
+        group.add_argument(
+            "--keep-odd-genes",
+            action="store_true",
+            help="do not stop at a gene that looks like a covariate",
+        )
 
 
 def _add_label_options(parser: argparse.ArgumentParser, *, training: bool) -> None:

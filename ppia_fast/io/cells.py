@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from ppia_fast.errors import InputError
@@ -49,6 +49,12 @@ def is_number(cell: str) -> bool:
 
 def is_text(cell: str) -> bool:
     return not (is_number(cell) or is_missing(cell))
+
+
+def counts_rows(cells: Sequence[str]) -> bool:
+    """Whether the cells are the row numbers that pandas (from 0) or R (from 1) writes."""
+    start = 0 if cells and cells[0] == "0" else 1
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
 
 
 def heading_key(heading: str) -> str:

@@ -19,6 +19,8 @@ _NAME_OUTCOMES = {
     "previous_symbols": "updated {} from a previous symbol",
     "case_corrected": "corrected the letter case of {}",
     "dates_repaired": "repaired {} that Excel had turned into dates",
+    "dots_repaired": "repaired {} that R had respelled",
+    "excluded": "left out {} as asked",
     "unnamed": "dropped {} of no gene",
     "without_symbol": "dropped {} without a symbol",
     "ambiguous": "dropped {} as ambiguous",

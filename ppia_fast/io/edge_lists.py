@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from ppia_fast.errors import InputError, SettingsError
-from ppia_fast.io.cells import heading_key, is_number, is_text
+from ppia_fast.io.cells import counts_rows, heading_key, is_number, is_text
 from ppia_fast.wording import examples
 
 _END = re.compile(
@@ -21,6 +21,8 @@ def is_header(head: Rows, is_gene: Callable[[str], bool], named: Sequence[str] |
     first, rest = head[0], head[1:]
     if named and set(named) <= set(first):
         return True
+    if first in (["0", "1"], ["", "0", "1"]):
+        return True  # pandas numbers the columns that have no name
     later = {cell for row in rest for cell in row}
     if any(is_text(cell) and (is_gene(cell) or cell in later) for cell in first):
         return False
@@ -55,8 +57,9 @@ def find_ends(
         first, second, *_ = varied if len(varied) >= 2 else text
         return first, second
     if not text and 2 <= len(whole) <= 4:
-        unnamed_row_numbers = len(whole) > 2 and not keys[0] and any(keys)
-        return whole[unnamed_row_numbers], whole[unnamed_row_numbers + 1]
+        numbered = (not keys[0] and any(keys)) or counts_rows([row[0] for row in head])
+        first, second, *_ = whole[1:] if numbered and len(whole) > 2 else whole
+        return first, second
     raise InputError(
         f"{name} is not a network: an edge list needs two columns of gene names, but its first "
         f"row is {examples(head[0] if head else header)}."

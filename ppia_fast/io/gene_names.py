@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date, timedelta
 from itertools import islice
 
 from ppia_fast.io.cells import is_missing
@@ -27,6 +28,7 @@ _DATES = [
         r"\d\d?[/.]\d\d?[/.]\d{2,4}",
     )
 ]
+_SERIALS = range(36526, 51136)  # the years 2000 to 2039
 _KINDS = {
     "Ensembl gene IDs": r"ENS[A-Z]*G\d{11}",
     "Ensembl protein IDs": r"ENS[A-Z]*P\d{11}",
@@ -60,17 +62,31 @@ def symbols_behind_date(name: str) -> tuple[str, ...] | None:
     """
     if not (name[:1].isdigit() or name[3:4] in ("-", " ", "/")):
         return None
-    date = next(filter(None, (pattern.fullmatch(name) for pattern in _DATES)), None)
-    if date is None:
+    found = next(filter(None, (pattern.fullmatch(name) for pattern in _DATES)), None)
+    if found is None:
         return None
-    if not date.groupdict():
+    if not found.groupdict():
         return ()
-    day, month = int(date["day"]), date["month"].lower()
+    day, month = int(found["day"]), found["month"].lower()
     if month in ("sep", "09") and day <= 15:
         return ("SEP15", "SELENOF") if day == 15 else (f"SEPT{day}", f"SEPTIN{day}")
     if month in ("mar", "mär", "mrz", "03") and 3 <= day <= 11:
         return f"MARCH{day}", f"MARCHF{day}"
     return ("DEC1", "DELEC1") if month in ("dec", "dez", "12") and day == 1 else ()
+
+
+def date_behind_serial(name: str) -> str:
+    """`2022-09-02` for `44806`, as Excel shows a former symbol once the cell's format is lost."""
+    if len(name) == 5 and name.isdecimal() and int(name) in _SERIALS:
+        day = str(date(1899, 12, 30) + timedelta(int(name)))
+        if symbols_behind_date(day):
+            return day
+    return name
+
+
+def name_before_r(name: str) -> str:
+    """R's `read.table` makes `HLA-A` into `HLA.A`, and `1007_s_at` into `X1007_s_at`."""
+    return re.sub(r"^X(?=\d+_)", "", name).replace(".", "-")
 
 
 def kind_of(name: str) -> str:

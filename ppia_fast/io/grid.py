@@ -5,6 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from ppia_fast.io.cells import counts_rows, is_text
+from ppia_fast.io.headings import SAMPLE, UNNAMED
+
 Axis = Literal["rows", "columns"]
 
 
@@ -14,6 +17,24 @@ class Column:
 
     heading: str
     cells: list[str]
+
+
+def without_row_numbers(columns: list[Column]) -> list[Column]:
+    """Row numbers match those of any other file, so they never stand in for real names."""
+
+    def numbers_rows(column: Column) -> bool:
+        # Sorting or filtering a table shuffles its row numbers and leaves gaps.
+        return column.heading in UNNAMED and (
+            all(map(str.isdecimal, column.cells)) if headed else counts_rows(column.cells)
+        )
+
+    def is_distinct(column: Column) -> bool:
+        return 2 * len(set(column.cells)) > len(column.cells) + 2
+
+    headed = any(column.heading in SAMPLE and is_distinct(column) for column in columns)
+    if headed or any(is_distinct(column) and all(map(is_text, column.cells)) for column in columns):
+        return [column for column in columns if not numbers_rows(column)]
+    return columns
 
 
 @dataclass

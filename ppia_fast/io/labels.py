@@ -14,6 +14,8 @@ from ppia_fast.io.sample_sheets import SampleSheet
 from ppia_fast.wording import examples
 
 _MOST_CLASSES = 50
+# As a class they would be harmless, but --case would quietly count them among the controls.
+_NOT_KNOWN = {"unknown", "missing", "notavailable", "notapplicable", "notreported", "notevaluated"}
 
 
 def find_column(sheet: SampleSheet, heading: str, option: str) -> Column:
@@ -37,7 +39,10 @@ def values_of(column: Column, match: Match) -> dict[str, str]:
     # Beside `+`, a dash is a test result.
     signs = {"-"} if "+" in column.cells else set()
     cells = {sample: column.cells[row] for sample, row in match.rows.items()}
-    return {sample: cell for sample, cell in cells.items() if cell in signs or not is_missing(cell)}
+    blanks = {
+        cell for cell in set(cells.values()) if is_missing(cell) or heading_key(cell) in _NOT_KNOWN
+    }
+    return {sample: cell for sample, cell in cells.items() if cell in signs or cell not in blanks}
 
 
 def choose_label_column(

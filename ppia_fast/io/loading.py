@@ -18,6 +18,7 @@ from ppia_fast.io.headings import is_annotation
 from ppia_fast.io.linking import link_network
 from ppia_fast.io.matrix import build_matrix
 from ppia_fast.io.networks import NetworkOptions, read_network
+from ppia_fast.io.odd_genes import require_ordinary_genes
 from ppia_fast.io.orientation import Count, Oriented, orient
 from ppia_fast.io.sample_sheets import SampleSheet, read_sample_sheet
 from ppia_fast.io.samples import LabelOptions, Samples, add_labels, choose_samples, name_finder
@@ -43,6 +44,8 @@ def load_cohort(
     case: object = None,
     groups: str | None = None,
     exclude_samples: Iterable[object] = (),
+    exclude_genes: Iterable[object] = (),
+    keep_odd_genes: bool = False,
     samples_in: Axis | None = None,
     network_columns: Sequence[str] | None = None,
     min_score: float | None = None,
@@ -63,8 +66,10 @@ def load_cohort(
         Columns of the labels: the classes, the sample names, and related samples (a patient).
     classes, case
         The classes to keep, and the one to set against the rest.
-    exclude_samples
-        Names of samples to leave out.
+    exclude_samples, exclude_genes
+        Names of samples, and of genes or covariates, to leave out.
+    keep_odd_genes
+        Accept genes that look like covariates.
     samples_in
         "rows" or "columns", for a table whose names do not settle it.
     network_columns, min_score, organism
@@ -112,6 +117,15 @@ def load_cohort(
         add_labels(samples, table, grid.name, sheet, options)
 
     genes = _name_genes(table, grid.name, maps, expected, known, _covariates(grid, table, sheet))
+    _exclude_genes(genes, _texts(exclude_genes), grid.name)
+    if require_labels and samples.labels and not keep_odd_genes:
+        require_ordinary_genes(
+            table,
+            genes.genes,
+            lambda gene: gene in expected or maps.is_symbol(gene),
+            samples.labels,
+            grid.name,
+        )
     matrix, merged = build_matrix(grid, table, genes.genes, samples.names)
     pairs, network_record = None, None
     if edges is not None:
@@ -171,7 +185,8 @@ def _own_sheet(grid: Grid, table: Oriented) -> SampleSheet:
     columns = grid.annotations if table.samples_in == "rows" else grid.metadata
     if len(columns) < 2:
         raise InputError(
-            f"{grid.name} holds no labels. Give --labels, a table of sample names and classes."
+            f"{grid.name} holds no labels. Give --labels, a table of sample names and classes"
+            + (", or --label-column if they are numbers." if table.samples_in == "rows" else ".")
         )
     return SampleSheet(grid.name, grid.format, columns)
 
@@ -207,6 +222,20 @@ def _name_genes(
         if known or gene.islower():
             genes.genes[written] = expected.of(gene) or gene
     return genes
+
+
+def _exclude_genes(genes: Translation, unwanted: list[str], name: str) -> None:
+    """A gene goes by the name in the file or by the one that it was translated to."""
+    if absent := set(unwanted).difference(
+        genes.genes, genes.genes.values(), *genes.outcomes.values()
+    ):
+        raise SettingsError(f"--exclude-gene: {name} has no gene {examples(sorted(absent))}.")
+    names = set(unwanted)
+    genes.drop(
+        [old for old, new in genes.genes.items() if old in names or new in names], "excluded"
+    )
+    if not genes.genes:
+        raise SettingsError("--exclude-gene leaves no gene.")
 
 
 def _describe(inputs: dict[str, Any], maps: list[Any]) -> dict[str, Any]:

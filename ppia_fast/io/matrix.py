@@ -48,12 +48,15 @@ def build_matrix(
 
 
 def _gather(source: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`source[rows][:, columns]` without the copy in between; the columns are in order."""
+    """`source[rows][:, columns]` without the copy in between; both are in order."""
     values = np.empty((len(rows), len(columns)))
+    target = values
+    if source.flags.f_contiguous:
+        # Picking rows across the source's own order in memory is several times slower.
+        source, target, rows, columns = source.T, values.T, columns, rows
     step = max(1, _BLOCK_VALUES // source.shape[1])
     for start in range(0, len(rows), step):
-        block = source[rows[start : start + step]]
-        values[start : start + step] = (
-            block if len(columns) == block.shape[1] else block[:, columns]
-        )
+        part = slice(start, start + step)
+        block = source[rows[part]]
+        target[part] = block if len(columns) == block.shape[1] else block.take(columns, axis=1)
     return values

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppia_fast.errors import InputError
+from ppia_fast.io.cells import counts_rows
 from ppia_fast.io.gene_names import SYMBOLS, tidy, usual_kind
-from ppia_fast.io.grid import Axis, Column, Grid
+from ppia_fast.io.grid import Axis, Column, Grid, without_row_numbers
 from ppia_fast.io.headings import GENE, LABEL, SAMPLE, SYMBOL
 from ppia_fast.wording import examples
 
@@ -40,7 +41,7 @@ def orient(grid: Grid, samples_in: Axis | None, as_samples: Count, as_genes: Cou
 
 def _find_axis(grid: Grid, as_samples: Count, as_genes: Count) -> Axis:
     """Sample names settle it; failing them, gene names; failing those, the headings."""
-    beside = [column.cells for column in grid.annotations]
+    beside = [column.cells for column in without_row_numbers(grid.annotations)]
     headings = [column.heading for column in grid.annotations]
     evidence_for_rows_and_columns = (
         lambda: (max(map(as_samples, beside)), as_samples(grid.headings)),
@@ -72,18 +73,11 @@ def _are_gene_ids(names: Sequence[str]) -> bool:
 
 def _naming_column(grid: Grid, count: Count, is_customary: Callable[[str], bool]) -> Column:
     """The first column that names the rows about as well as any other."""
-    columns = grid.annotations
+    columns = without_row_numbers(grid.annotations)
     if len(columns) == 1:
         return columns[0]
-    columns = [column for column in columns if not _counts_rows(column)] + [
-        column for column in columns if _counts_rows(column)
-    ]
+    columns = sorted(columns, key=lambda column: counts_rows(column.cells))
     scores = [count(column.cells) for column in columns]
     if not max(scores):
         return next((column for column in columns if is_customary(column.heading)), columns[0])
     return next(c for c, score in zip(columns, scores, strict=True) if score >= 0.8 * max(scores))
-
-
-def _counts_rows(column: Column) -> bool:
-    start = 0 if column.cells[0] == "0" else 1
-    return all(cell == str(number) for number, cell in enumerate(column.cells, start))

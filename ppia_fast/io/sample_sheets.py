@@ -11,7 +11,7 @@ from ppia_fast.errors import InputError
 from ppia_fast.io import frames, geo, limits
 from ppia_fast.io.cells import clean, is_text
 from ppia_fast.io.grid import Column
-from ppia_fast.io.headings import SAMPLE
+from ppia_fast.io.headings import GENE, SAMPLE
 from ppia_fast.io.source import Source
 from ppia_fast.io.table import Table
 from ppia_fast.wording import counted, examples
@@ -46,7 +46,7 @@ def read_sample_sheet(data: Any, known_names: Collection[str]) -> SampleSheet:
             f"{table.name} has its samples in columns ({examples(first[1:])}). Labels need one row "
             "for each sample; transpose the table, or check that it is the right file."
         )
-    if _describes_a_sample(first, known_names):
+    if _starts_with_a_sample(table, known_names):
         header = table.line_above() or [f"column {i + 1}" for i in range(table.width)]
     else:
         header = table.take_header()
@@ -65,16 +65,17 @@ def read_sample_sheet(data: Any, known_names: Collection[str]) -> SampleSheet:
 
 def _runs_across(table: Table, known_names: Collection[str]) -> bool:
     first, *rest = (row.cells for row in table.head)
-    # Expression with samples in rows and a column of labels can serve as its own labels.
-    own_labels = any(cell in SAMPLE or not cell for cell in first) and any(
-        row[0] in known_names for row in rest
-    )
-    return len({cell for cell in first if cell in known_names}) > 4 and not own_labels
+    # Headings can be genes: mutation statuses, or expression that serves as its own labels.
+    lists_samples = first[0] not in GENE and any(row[0] in known_names for row in rest)
+    return len({cell for cell in first if cell in known_names}) > 4 and not lists_samples
 
 
-def _describes_a_sample(cells: list[str], known_names: Collection[str]) -> bool:
-    return any(cell and cell in known_names for cell in cells) and not any(
-        cell in SAMPLE for cell in cells
+def _starts_with_a_sample(table: Table, known_names: Collection[str]) -> bool:
+    """A known name in the first row is a sample only if its column holds more of them."""
+    first, *rest = (row.cells for row in table.head)
+    below = {i for row in rest for i, cell in enumerate(row) if cell and cell in known_names}
+    return not any(cell in SAMPLE for cell in first) and any(
+        cell and cell in known_names and (i in below or not below) for i, cell in enumerate(first)
     )
 
 

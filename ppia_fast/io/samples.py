@@ -8,7 +8,7 @@ from typing import Any
 from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.io import labels as labelling
 from ppia_fast.io.cells import is_missing, require_readable
-from ppia_fast.io.grid import Column
+from ppia_fast.io.grid import Column, without_row_numbers
 from ppia_fast.io.orientation import Oriented
 from ppia_fast.io.sample_names import Match, NameFinder
 from ppia_fast.io.sample_sheets import SampleSheet
@@ -50,7 +50,7 @@ def name_finder(sheet: SampleSheet, options: LabelOptions) -> NameFinder:
         column = labelling.find_column(sheet, options.sample_column, "--sample-column")
         return NameFinder(sheet, [column])
     columns = [column for column in sheet.columns if column.heading != options.label_column]
-    return NameFinder(sheet, columns or sheet.columns)
+    return NameFinder(sheet, without_row_numbers(columns or sheet.columns))
 
 
 def choose_samples(table: Oriented, name: str, exclude: Sequence[str]) -> Samples:
@@ -125,7 +125,7 @@ def _match(
     listed = [cell for cell in match.column.cells if not is_missing(cell)]
     # Either file may cover more samples than the other, but not both by much.
     if not match.rows or 2 * len(match.rows) < min(len(samples.names), len(listed)):
-        varied = max(sheet.columns, key=lambda column: len(set(column.cells)))
+        varied = max(without_row_numbers(sheet.columns), key=lambda column: len(set(column.cells)))
         theirs = listed if match.rows else varied.cells
         raise InputError(
             f"{f'Only {len(match.rows):,}' if match.rows else 'None'} of the "

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -130,11 +131,17 @@ class Table:
             yield Row(number, cells if ragged else self._fit(cells, number))
 
     def blocks(self) -> Iterator[Block]:
-        """The rows in bulk, for large tables.
+        """The rows in bulk, for large tables. The next block is read while the caller works."""
+        blocks = self._split_blocks()
+        with closing(blocks), ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next, blocks, None)
+            while block := coming.result():
+                coming = reader.submit(next, blocks, None)
+                yield block
 
-        Arrow's and pandas' CSV readers pay for every column of every block, which dominates when
-        there are thousands of columns. Splitting into one flat array does not.
-        """
+    def _split_blocks(self) -> Generator[Block, None, None]:
+        # Arrow's and pandas' CSV readers pay for every column of every block, which dominates when
+        # there are thousands of columns. Splitting into one flat array does not.
         for numbers, lines in self._body():
             rows = pc.split_pattern(pa.array(lines, pa.string()), self.delimiter)
             odd = np.flatnonzero(pc.list_value_length(rows).to_numpy() != self.width)
@@ -225,7 +232,8 @@ class Table:
         if len(cells) < self.width or any(cells[self.width :]):
             raise InputError(
                 f"{self.name}, line {line}: the row has {counted(len(cells), 'cell')}, but the "
-                f"table has {counted(self.width, 'column')}. The file is ragged or truncated."
+                f"table has {counted(self.width, 'column')}. The file is ragged or truncated, or "
+                "has a note below the table or a line break inside a cell."
             )
         return cells[: self.width]
 

@@ -7,7 +7,15 @@ from typing import Any
 
 from ppia_fast.errors import InputError
 from ppia_fast.io.gene_maps import GeneMap
-from ppia_fast.io.gene_names import SYMBOLS, kind_of, symbols_behind_date, tidy
+from ppia_fast.io.gene_names import (
+    SYMBOLS,
+    date_behind_serial,
+    kind_of,
+    name_before_r,
+    symbols_behind_date,
+    tidy,
+    usual_kind,
+)
 from ppia_fast.wording import examples
 
 # A map that translates this share of the names is taken to be the map for all of them.
@@ -62,8 +70,12 @@ class Spelling:
 def translate(names: Iterable[str], gene_map: GeneMap, other_side: Spelling) -> Translation:
     """Give each distinct name its gene, or drop it. An ambiguous name is never guessed."""
     result, unknown = Translation(), []
-    for name in dict.fromkeys(names):
-        genes, outcome = _candidates(name, gene_map, other_side)
+    distinct = dict.fromkeys(names)
+    # Among symbols a number is a date; among numbers it is an Entrez ID.
+    among_symbols = usual_kind(distinct) == SYMBOLS
+    for name in distinct:
+        written = date_behind_serial(name) if among_symbols else name
+        genes, outcome = _candidates(written, gene_map, other_side)
         if len(genes) == 1:
             result.genes[name] = genes.pop()
         if outcome:
@@ -108,6 +120,9 @@ def _candidates(name: str, gene_map: GeneMap, other_side: Spelling) -> tuple[set
             return set(), "ambiguous"
         known = [s for s in spellings if s in other_side or gene_map.is_symbol(s)]
         parts, outcome = [(known or spellings)[0]], "dates_repaired"
+    elif _respelled_by_r(name, gene_map, other_side):
+        parts = [name_before_r(name)]
+        outcome = "mapped" if kind_of(parts[0]) != SYMBOLS else "dots_repaired"
     genes = {gene for part in parts for gene in gene_map.lookup(part)}
     if len(genes) != 1:
         return genes, "ambiguous" if genes else "without_symbol"
@@ -117,6 +132,15 @@ def _candidates(name: str, gene_map: GeneMap, other_side: Spelling) -> tuple[set
     if outcome == "mapped" and gene in gene_map.previous.get(parts[0].upper(), ()):
         return genes, "previous_symbols"
     return genes, outcome
+
+
+def _respelled_by_r(name: str, gene_map: GeneMap, other_side: Spelling) -> bool:
+    def is_known(name: str) -> bool:
+        return name in other_side or gene_map.is_symbol(name) or gene_map.lookup(name) != {name}
+
+    if "." not in name and not name.startswith("X"):
+        return False
+    return is_known(name_before_r(name)) and not is_known(name)
 
 
 def _unmapped(

@@ -7,10 +7,14 @@ import numpy as np
 
 from ppia_fast.errors import InputError
 from ppia_fast.prepare.survey import LARGEST_LOG, Survey
+from ppia_fast.wording import examples
 
 # How far a sample's mean may be from the cohort's. Sequencing depth varies the most.
 _FOLD = {"logs": 2.0, "intensities": 10.0, "abundances": 10.0, "counts": 100.0}
 _CENTRED_FOLD = 5.0
+# Arrays in logs are so even that a natural log among log2, 1.44-fold, stands out.
+_LOGGED_ARRAY_FOLD = 1.35
+_MISSING_VALUE_CODES = (-99, -999, -9999, -99999)
 # With fewer genes, one of them can move a sample's mean or leave it without a large value.
 _ENOUGH_GENES = 100
 _FEWEST_GENES = 10
@@ -19,6 +23,7 @@ _SHOWN = 10
 
 
 def require_ordinary_samples(survey: Survey, names: Sequence[str], *, scale_matters: bool) -> None:
+    _refuse_missing_value_codes(survey, names)
     odd = _without_signal(survey)
     if scale_matters and survey.genes >= _FEWEST_GENES:
         odd = _on_another_scale(survey) | odd
@@ -33,6 +38,17 @@ def require_ordinary_samples(survey: Survey, names: Sequence[str], *, scale_matt
         f"it, or leave it out with {options} (exclude_samples= in Python). If the values are "
         "right, use --keep-odd-samples."
     )
+
+
+def _refuse_missing_value_codes(survey: Survey, names: Sequence[str]) -> None:
+    """In many samples a code is no longer odd in any one of them."""
+    lowest = survey.lowest.min()
+    holders = [names[index] for index in np.flatnonzero(survey.lowest == lowest).tolist()]
+    if lowest in _MISSING_VALUE_CODES and len(holders) > 1:
+        raise InputError(
+            f"The lowest value, {lowest:g} in samples {examples(holders)}, looks like a code for a "
+            "missing value. Replace it with NA. If it is a measurement, use --keep-odd-samples."
+        )
 
 
 def _without_signal(survey: Survey) -> dict[int, str]:
@@ -52,7 +68,9 @@ def _on_another_scale(survey: Survey) -> dict[int, str]:
     centred = kind == "logs" and np.median(survey.negatives) > 0.25
 
     distance = np.abs(np.log(np.maximum(survey.level, 1e-300) / max(usual_level, 1e-300)))
-    fold = max(_FOLD[kind], _CENTRED_FOLD * centred, 10.0 * (survey.genes < _ENOUGH_GENES))
+    logged_array = kind == "logs" and np.median(survey.lowest) > 1
+    fold = _LOGGED_ARRAY_FOLD if logged_array else _FOLD[kind]
+    fold = max(fold, _CENTRED_FOLD * centred, 10.0 * (survey.genes < _ENOUGH_GENES))
     # The spread lets single cells and other varied cohorts through.
     allowed = (
         np.log(fold) if kind == "counts" else max(np.log(fold), _SPREADS * np.median(distance))

@@ -146,3 +146,17 @@ def test_gene_names_of_a_second_cohort(expression, write):
     files = [write("a.csv", expression.to_csv()), write("b.csv", expression.T.to_csv())]
     for source in (*files, write("c.txt", "\n".join(genes)), expression, genes, expression.columns):
         assert read_gene_names(source, known_genes=genes[:3]) == genes
+
+
+def test_names_that_r_respelled_are_repaired(expression, labels):
+    saved = expression.rename(columns={"GPR75-ASB3": "GPR75.ASB3", "MDM2": "X1007_s_at"})
+    cohort = load_cohort(saved, labels, [("GPR75-ASB3", "MDM2")], gene_map={"1007_s_at": "MDM2"})
+    assert cohort.expression.equals(expression)
+    assert len(cohort.network) == 1
+
+
+def test_a_date_serial_is_a_symbol_only_among_symbols(expression, labels, network):
+    saved = expression.rename(columns={"SEPT2": "44806"})
+    assert load_cohort(saved, labels, network).expression.equals(expression)
+    numbered = expression.set_axis(range(44806, 44814), axis=1)
+    assert load_cohort(numbered, labels).expression.columns[0] == "44806"

@@ -154,3 +154,28 @@ def test_bad_labels_are_named_with_their_fault(fault, expression, labels, write)
 def test_no_labels_anywhere(expression):
     with pytest.raises(InputError, match="--labels"):
         load_cohort(expression)
+
+
+def test_row_numbers_never_match_samples_by_position(expression, labels, write):
+    values = write("e.csv", expression.reset_index().to_csv())
+    sheet = labels[::-1].reset_index()
+    others = sheet.assign(sample="other " + sheet["sample"])
+    with pytest.raises(InputError, match="None of the 6 samples"):
+        load_cohort(values, write("l.csv", others.to_csv()))
+    # More row numbers match than names do.
+    sheet.loc[:1, "sample"] = ["x", "y"]
+    assert load_cohort(values, write("l.csv", sheet.to_csv())).labels.equals(labels[:4])
+
+
+@pytest.mark.parametrize("word", ["unknown", "Not available", "not reported"])
+def test_an_unknown_class_is_not_counted_among_the_controls(word, expression, labels):
+    cohort = load_cohort(expression, labels.mask(labels.index == "s-1", word), case="ill")
+    assert cohort.labels.equals(labels[1:])
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_a_sheet_may_have_columns_named_for_genes(count, expression, labels, write):
+    statuses = dict.fromkeys(expression.columns[:count], "wild type")
+    sheet = labels.rename_axis("id").to_frame().assign(**statuses)
+    cohort = load_cohort(expression, write("l.csv", sheet.to_csv()), label_column="label")
+    assert cohort.labels.equals(labels)

@@ -130,3 +130,12 @@ def test_edges_match_a_plain_loop(tmp_path_factory, pairs):
 
 def test_no_network_means_no_edges():
     assert edge_columns(None, ["A"]).shape == edge_columns([("X", "Y")], ["A"]).shape == (0, 2)
+
+
+@pytest.mark.parametrize("saving", [{}, {"index": False}, {"header": False}])
+def test_row_and_column_numbers_are_not_entrez_ids(saving, expression, labels, write):
+    edges = pd.DataFrame([(101, 102), (103, 104), (105, 101)])
+    path = write("n.csv", edges.to_csv(**saving))
+    cohort = load_cohort(expression.set_axis(range(101, 109), axis=1), labels, path)
+    assert cohort.network.astype(int).to_numpy().tolist() == edges.to_numpy().tolist()
+    assert cohort.record["network"]["rows"] == 3

@@ -176,3 +176,16 @@ def test_bad_settings_and_tables():
         Prepare().fit(logs).transform(logs.drop(columns="G5"))
     with pytest.raises(InputError, match="inconsistent"):
         Prepare.from_dict(Prepare().fit(logs).to_dict() | {"kept": [999]})
+
+
+def test_a_natural_log_among_log2_arrays_is_refused():
+    values = cohort("logs")
+    values.loc["s3"] *= np.log(2)
+    with pytest.raises(InputError, match="'s3' is on another scale"):
+        Prepare().fit(values)
+
+
+def test_a_code_for_missing_values_is_refused():
+    values = cohort("logs")
+    with pytest.raises(InputError, match=r"-999 .* code for a missing value"):
+        Prepare().fit(values.mask(np.eye(*values.shape, dtype=bool), -999))

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from ppia_fast.cli import main
+from ppia_fast.errors import InputError, SettingsError
+from ppia_fast.io import load_cohort
+
+CODES = [0, 1] * 3
+COVARIATES = {
+    "os_months": [3.5, 9.1, 40.2, 7.7, 12.9, 1.3],
+    "Purity": [0.5, 0.1, 0.2, 0.7, 0.9, 0.3],
+    "y": CODES,
+    "ER": [1, 1, 0, 1, 0, 0],
+    "DX": [0.5, 1.5] * 3,
+}
+
+
+@pytest.mark.parametrize("name", COVARIATES)
+@pytest.mark.parametrize("position", [0, 8])
+def test_a_covariate_among_the_genes_is_refused(name, position, expression, labels, write):
+    table = expression.copy()
+    table.insert(position, name, COVARIATES[name])
+    path = write("e.csv", table.to_csv())
+    with pytest.raises(InputError, match=rf"e\.csv: '{name}' would.*--exclude-gene {name} "):
+        load_cohort(path, labels)
+    assert_frame_equal(load_cohort(path, labels, exclude_genes=[name]).expression, expression)
+    assert name in load_cohort(path, labels, keep_odd_genes=True).expression
+
+
+def test_a_row_of_labels_among_counts_is_refused(expression, labels):
+    with pytest.raises(InputError, match="'relapse'"):
+        load_cohort((2**expression).round().assign(relapse=CODES).T, labels)
+
+
+def test_unusual_real_genes_are_accepted(expression, labels):
+    table = expression.assign(C1orf43=1.5, Y_RNA=2.5, ZZZ3=0, **{"hsa-mir-21": 3.5})
+    mouse = expression.rename(columns=str.capitalize).assign(**{"mt-Co1": 1.5, "Xist": 2.5})
+    for frame in (table, table.T, mouse):
+        assert load_cohort(frame, labels).expression.size == frame.size
+    assert (
+        "XIST" in load_cohort(expression.assign(XIST=CODES), labels, [("XIST", "TP53")]).expression
+    )
+
+
+def test_an_excluded_gene_goes_by_either_name(expression, labels):
+    probes = expression.rename(columns={"TP53": "1_at"})
+    for name in ("1_at", "TP53"):
+        cohort = load_cohort(probes, labels, gene_map={"1_at": "TP53"}, exclude_genes=name)
+        assert_frame_equal(cohort.expression, expression.drop(columns="TP53"))
+    with pytest.raises(SettingsError, match="no gene 'MYC'"):
+        load_cohort(expression, labels, exclude_genes=["MYC"])
+
+
+def test_the_command_that_the_message_gives_works(write, capsys):
+    values = np.random.default_rng(0).normal(8, 1, (12, 30))
+    table = pd.DataFrame(values).add_prefix("G").add_prefix("s", axis=0)
+    path = write("e.csv", table.assign(label=list("ab") * 6, label_code=CODES * 2).to_csv())
+    command = ["select", str(path), "--dry-run"]
+    assert main(command) == 2
+    assert "--exclude-gene label_code" in capsys.readouterr().err
+    assert main([*command, "--exclude-gene", "label_code"]) == 0
+    assert "left out 1 name as asked" in capsys.readouterr().out
