@@ -1,11 +1,11 @@
 from . import errors as errors
 from . import report as report
-from .enrichment import read_gene_sets as read_gene_sets
 from .errors import PpiaError as PpiaError
 from .estimator import EllipsoidFN as EllipsoidFN
 from .io import Cohort as Cohort
 from .io import load_cohort as load_cohort
 from .io import read_gene_list as read_gene_list
+from .io.gene_sets import read_gene_sets as read_gene_sets
 from .lp import ModelOptions as ModelOptions
 from .lp import Panel as Panel
 from .lp import Solution as Solution

@@ -10,11 +10,9 @@ from scipy import sparse, stats
 
 from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.io import GeneMap, read_gene_maps
-from ppia_fast.io.gene_sets import GeneSetFile, GeneSets, read_gene_sets
+from ppia_fast.io.gene_sets import GeneSetFile, GeneSets
 from ppia_fast.io.translation import Spelling, translate
 from ppia_fast.wording import counted, examples
-
-__all__ = ["Enrichment", "GeneList", "GeneSets", "enrich_lists", "read_gene_sets"]
 
 SIGNIFICANT_Q = 0.05
 COMPARED_P = 0.1  # Where the paper's Figure 3 stops.

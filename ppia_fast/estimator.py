@@ -184,12 +184,17 @@ class EllipsoidFN(TransformerMixin, BaseEstimator):
 
 
 def labels_in_sample_order(X: object, y: Any) -> Any:
-    """Match labels to samples by name, when both carry the same names in different orders."""
-    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) and not X.index.equals(y.index):
-        named = not pd.api.types.is_numeric_dtype(X.index)
-        if named and y.index.is_unique and X.index.isin(y.index).all():
-            return y.loc[X.index]
-    return y
+    """Match labels to samples by name where they share names, and otherwise by position."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return y
+    labelled = X.index.isin(y.index)
+    if X.index.equals(y.index) or pd.api.types.is_numeric_dtype(X.index) or not labelled.any():
+        return y
+    if not labelled.all():
+        raise InputError(f"The labels lack {examples(X.index[~labelled])}.")
+    if not y.index.is_unique:
+        raise InputError(f"The labels repeat {examples(y.index[y.index.duplicated()])}.")
+    return y.loc[X.index]
 
 
 def biomarker_table(panel: Panel, genes: Sequence[str]) -> pd.DataFrame:

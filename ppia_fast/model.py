@@ -118,8 +118,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
     @staticmethod
     def option_names() -> set[str]:
-        """The keywords that `from_options` takes."""
-        return {"transform", *Prepare().get_params(), *EllipsoidFN().get_params()}
+        """The keywords that `from_options` takes after the network."""
+        return {"transform", *Prepare().get_params(), *EllipsoidFN().get_params()} - {"network"}
 
     @classmethod
     def from_options(
@@ -163,6 +163,11 @@ class Model(ClassifierMixin, BaseEstimator):
         """Probabilities in the order of `classes_`, for classes that are equally common."""
         features = self._features(X)
         return self.classifier_.predict_proba(features)
+
+    def score(self, X: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy, with labels matched to samples as in `fit`."""
+        weights = labels_in_sample_order(X, sample_weight)
+        return super().score(X, labels_in_sample_order(X, y), weights)
 
     def measure(
         self,

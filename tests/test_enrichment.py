@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control, fisher_exact
 
-from ppia_fast.enrichment import GeneList, enrich_lists, read_gene_sets
+from ppia_fast import read_gene_sets
+from ppia_fast.enrichment import GeneList, enrich_lists
 from ppia_fast.errors import InputError
 
 

@@ -71,6 +71,12 @@ def test_labels_are_matched_by_sample_name(cohort):
     assert shuffled.biomarkers_.equals(EllipsoidFN(network).fit(X, y).biomarkers_)
 
 
+def test_labels_that_name_only_some_samples_are_not_matched_by_position(cohort):
+    X, y, _, network = cohort
+    with pytest.raises(InputError, match="lack 'patient3'"):
+        EllipsoidFN(network).fit(X, y[::-1].rename({"patient3": "typo"}))
+
+
 def test_grid_search_over_a_pipeline(cohort):
     X, y, _, network = cohort
     pipeline = make_pipeline(EllipsoidFN(network), LogisticRegression())

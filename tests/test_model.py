@@ -55,6 +55,10 @@ def test_a_saved_model_predicts_the_same(tmp_path, change, options):
     assert loaded.to_dict() == model.to_dict()
 
 
+def test_the_score_matches_labels_by_name(model):
+    assert model.score(NEW, LABELS[::-1].to_frame()) == model.score(NEW, LABELS[60:].to_numpy())
+
+
 def test_the_saved_model_holds_nothing_about_a_sample(model):
     def lengths(value):
         if isinstance(value, dict):

@@ -146,7 +146,9 @@ def _destination(out: PathLike) -> Path:
 def _earlier_files(folder: Path) -> list[str]:
     """The files that the folder's result lists as its own."""
     try:
-        listed = set(json.loads((folder / RESULT_FILE).read_bytes())["files"])
+        record = json.loads((folder / RESULT_FILE).read_bytes())
+        # Another program's result.json may list files too.
+        listed = set(record["files"]) if {"command", "reading"} <= set(record) else set()
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return []
     return [path.name for path in folder.iterdir() if path.name in listed]

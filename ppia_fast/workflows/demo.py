@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ppia_fast.errors import InputError
+from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.io.output import PathLike, ResultFolder, read_result
 from ppia_fast.progress import ProgressCallback
 from ppia_fast.workflows.select import select, write_selection
@@ -45,6 +45,8 @@ def demo(
 
     An earlier demo in `out` is replaced, and any other result only with `overwrite`.
     """
+    if options.get("dry_run"):
+        raise SettingsError("The demo has no dry run. To write nothing, leave out `out`.")
     folder = ResultFolder(out, overwrite=overwrite or (out is not None and _holds_demo(out)))
     found = select(
         EXAMPLE / "expression.tsv.gz",

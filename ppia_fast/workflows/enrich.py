@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from ppia_fast import report
-from ppia_fast.enrichment import Enrichment, GeneList, GeneSets, enrich_lists, read_gene_sets
+from ppia_fast.enrichment import Enrichment, GeneList, enrich_lists
 from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.io import Source, read_gene_list, read_gene_names
 from ppia_fast.io.frames import describe_input, open_input
 from ppia_fast.io.gene_maps import as_list
+from ppia_fast.io.gene_sets import GeneSets, read_gene_sets
 from ppia_fast.io.output import RESULT_FILE, PathLike, ResultFolder, read_result, result_record
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.wording import examples
@@ -21,7 +22,7 @@ from ppia_fast.wording import examples
 _TABLES_OF_PAIRS = ("biomarkers.tsv", "rules.tsv", "switches.tsv")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class EnrichResult:
     enrichment: Enrichment
     record: dict[str, Any]

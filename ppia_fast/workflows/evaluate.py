@@ -14,8 +14,14 @@ from ppia_fast.folds import FoldCount, make_folds
 from ppia_fast.io.output import PathLike, ResultFolder, result_record
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.workflows.evaluate_result import EvaluateResult
-from ppia_fast.workflows.options import pipeline_settings
-from ppia_fast.workflows.training import describe_training, load_training, problem_size
+from ppia_fast.workflows.keywords import require_known
+from ppia_fast.workflows.training import (
+    TRAINING,
+    describe_training,
+    load_training,
+    pipeline_settings,
+    problem_size,
+)
 
 
 def evaluate(
@@ -57,6 +63,7 @@ def evaluate(
         **options: Those of `load_cohort`, such as `groups`, and of `Model.from_options`.
             `threads` is the local cores to use (default: all), or on a cluster each job's (1).
     """
+    require_known(options, TRAINING, evaluate)
     folder = ResultFolder(out, overwrite=overwrite)
     grid = GRIDS[0] if tune is True else tune or None
     require_choice("protocol", protocol, PROTOCOLS)

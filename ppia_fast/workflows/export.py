@@ -9,11 +9,16 @@ from ppia_fast.errors import SettingsError
 from ppia_fast.io import edge_columns
 from ppia_fast.io.output import PathLike, ResultFile, result_record
 from ppia_fast.progress import ProgressCallback
-from ppia_fast.workflows.options import pipeline_settings
-from ppia_fast.workflows.training import describe_training, load_training
+from ppia_fast.workflows.keywords import require_known
+from ppia_fast.workflows.training import (
+    TRAINING,
+    describe_training,
+    load_training,
+    pipeline_settings,
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ExportResult:
     record: dict[str, Any]
     notes: list[str]
@@ -41,6 +46,7 @@ def export(
     The other arguments are those of `select`. Without `alpha` and `C`, both are calibrated.
     The column `w_N` is the weight of the edge or gene `record["features"][N]`.
     """
+    require_known(options, TRAINING, export)
     file = ResultFile(out, overwrite=overwrite, inputs=[expression, labels, network, genes_from])
     if file.path.suffix != ".mps":
         raise SettingsError(f"The file to write must end in .mps, unlike {file.path}.")

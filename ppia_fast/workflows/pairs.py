@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ppia_fast.enrichment import GeneList, GeneSets, enrich_lists, read_gene_sets
+from ppia_fast.enrichment import GeneList, enrich_lists
 from ppia_fast.errors import SettingsError
 from ppia_fast.evaluation.metrics import score
 from ppia_fast.folds import FoldCount, make_folds
 from ppia_fast.io import Cohort, load_cohort
 from ppia_fast.io.cells import as_text
+from ppia_fast.io.gene_sets import GeneSets, read_gene_sets
 from ppia_fast.io.output import PathLike, ResultFolder, result_record
 from ppia_fast.kernels.threads import thread_count
 from ppia_fast.pairs import accuracy, findings
@@ -21,7 +22,10 @@ from ppia_fast.pairs.search import search_rules
 from ppia_fast.pairs.study import Study
 from ppia_fast.prepare import Prepare
 from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.workflows.keywords import READING, keywords_of, require_known
 from ppia_fast.workflows.pairs_result import CrossValidation, PairRules
+
+_PREPARING = keywords_of(Prepare)
 
 
 def find_pair_rules(
@@ -61,17 +65,18 @@ def find_pair_rules(
         progress: Told how each stage is going.
         options: Other keywords of `load_cohort`, such as `groups`, and of `Prepare`.
     """
+    require_known(options, READING | _PREPARING, find_pair_rules)
     rule_options = RuleOptions(
         max_entropy=max_entropy, max_p=max_p, permutations=permutations, top=top, seed=seed
     )
-    threads = thread_count(threads)
+    running: dict[str, Any] = {"threads": thread_count(threads), "progress": progress}
     if case is None:
         raise SettingsError("Pair rules need --case: the class to set against the rest.")
     if network is None:
         raise SettingsError("Pair rules need --network: the interactions whose genes to pair.")
     sets = read_gene_sets(gene_sets) if gene_sets else None
     folder = ResultFolder(out, overwrite=overwrite, inputs=[expression, labels, network])
-    preparing = {name: options.pop(name) for name in options.keys() & Prepare().get_params()}
+    preparing = {name: options.pop(name) for name in options.keys() & _PREPARING}
 
     notify(progress, Progress("reading"))
     cohort = load_cohort(expression, labels, network, case=case, **options)
@@ -81,7 +86,6 @@ def find_pair_rules(
     splits = make_folds(names, study.groups, folds=folds, seed=seed) if top else []
     prepared = study.prepared()
 
-    running: dict[str, Any] = {"threads": threads, "progress": progress}
     search = search_rules(
         prepared.values, study.is_case, prepared.edges, study.groups, rule_options, **running
     )
@@ -117,7 +121,7 @@ def find_pair_rules(
         options=rule_options,
         reading=[*cohort.summary(), *prepared.step.summary()],
     )
-    settings = {"case": case, **asdict(rule_options), "folds": folds}
+    settings = {"case": case, **asdict(rule_options), "folds": folds, "threads": threads}
     settings |= {"groups": options.get("groups"), **study.prepare.get_params()}
     settings["transform"] = settings.pop("method")
     reading = cohort.record | {"inputs": cohort.record["inputs"] | (sets.inputs if sets else {})}

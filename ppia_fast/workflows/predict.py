@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
-from ppia_fast.errors import InputError
+from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.evaluation import Scores, score
 from ppia_fast.io import Source, load_cohort
 from ppia_fast.io.output import PathLike, ResultFolder, result_record
@@ -15,12 +16,15 @@ from ppia_fast.model import Measurements, Model
 from ppia_fast.model_file import model_path
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.wording import counted, examples
+from ppia_fast.workflows.keywords import READING, require_known
 from ppia_fast.workflows.result import text_table
+from ppia_fast.workflows.select_result import SelectResult
 
 _ROWS_SHOWN = 20
+_READING = READING - {"network_columns", "min_score", "organism", "groups"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PredictResult:
     """Classes for new samples.
 
@@ -58,13 +62,14 @@ class PredictResult:
 
 
 def predict(
-    model: Model | PathLike,
+    model: SelectResult | Model | PathLike,
     expression: Any,
     labels: Any = None,
     *,
     out: PathLike | None = None,
     overwrite: bool = False,
     align: str | None = None,
+    transform: str = "auto",
     threads: int | None = None,
     seed: int = 0,
     progress: ProgressCallback | None = None,
@@ -73,20 +78,27 @@ def predict(
     """Give each sample a class and probabilities, whatever else its file holds.
 
     Args:
-        model: The folder that `select` wrote, its `model.json`, or a fitted `Model`.
+        model: A result of `select`, its folder, its `model.json`, or a fitted `Model`.
         expression: The new samples, as a path or a table.
         labels: Their true classes, to score the predictions.
         out: The folder for the result. With None, nothing is written.
         overwrite: Whether to replace an earlier result.
         align: See `Model`. By default the model's own setting, which is `"auto"` once saved.
+        transform: Taken as by the other commands. It must be `"auto"` or the model's own.
         threads: By default, all the cores that the process may use.
         seed: Taken as by the other commands. Predicting is not random.
         progress: Called with each `Progress`. Returning False cancels the run.
         **reading: Options of `load_cohort`.
     """
+    require_known(reading, _READING, predict)
     folder = ResultFolder(out, overwrite=overwrite, inputs=[model])
     model, model_input = _open_model(model)
     model.align = align or model.align
+    if transform not in ("auto", own := model.prepare_.record_["transform"]):
+        raise SettingsError(
+            f"The model was trained with the transform {own!r}, not {transform!r}. Leave out "
+            "--transform: samples on another scale are aligned."
+        )
     notify(progress, Progress("reading"))
     genes = model.prepare_.feature_names_in_
     cohort = load_cohort(expression, labels, known_genes=genes, require_labels=False, **reading)
@@ -118,15 +130,18 @@ def predict(
         notes += remarks
 
     sources = cohort.record | {"inputs": model_input | cohort.record["inputs"]}
-    settings = {"align": model.align, "threads": threads, "seed": seed}
+    settings = {"align": model.align, "transform": own, "threads": threads, "seed": seed}
     record = result_record("predict", settings, sources, **findings)
     alignment = _alignment_table(measured)
     folder.write(record, {"predictions.tsv": predictions, "alignment.tsv": alignment})
     return PredictResult(record, notes, predictions, alignment, scores)
 
 
-def _open_model(model: Model | PathLike) -> tuple[Model, dict[str, Any]]:
+def _open_model(model: SelectResult | Model | PathLike) -> tuple[Model, dict[str, Any]]:
+    if isinstance(model, SelectResult):
+        model = model.model
     if isinstance(model, Model):
+        check_is_fitted(model)
         return copy.copy(model), {}
     return Model.load(model), {"model": Source(model_path(model)).describe()}
 

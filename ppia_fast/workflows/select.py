@@ -6,15 +6,16 @@ from typing import Any, Literal, overload
 from sklearn.base import clone
 
 from ppia_fast import evaluation
-from ppia_fast.enrichment import GeneList, enrich_lists, read_gene_sets
+from ppia_fast.enrichment import GeneList, enrich_lists
 from ppia_fast.errors import PpiaError, SolverError
 from ppia_fast.io import Cohort
+from ppia_fast.io.gene_sets import read_gene_sets
 from ppia_fast.io.output import PathLike, ResultFolder
 from ppia_fast.model import Model
 from ppia_fast.progress import Progress, ProgressCallback, notify
-from ppia_fast.workflows.options import pipeline_settings
+from ppia_fast.workflows.keywords import require_known
 from ppia_fast.workflows.select_result import DryRun, SelectResult
-from ppia_fast.workflows.training import load_training
+from ppia_fast.workflows.training import TRAINING, load_training, pipeline_settings
 
 
 @overload
@@ -70,6 +71,7 @@ def select(
     Raises:
         EmptyPanelError: The settings select nothing. The message gives some that would.
     """
+    require_known(options, TRAINING, select)
     folder = ResultFolder(None if dry_run else out, overwrite=overwrite)
     sets = read_gene_sets(gene_sets) if gene_sets else None
     cohort, model = load_training(expression, labels, network, options, progress, genes_from)

@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ppia_fast.errors import InputError
@@ -12,7 +13,10 @@ from ppia_fast.model import Model
 from ppia_fast.prepare import Prepare
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.wording import counted, examples
-from ppia_fast.workflows.options import split_options
+from ppia_fast.workflows.keywords import READING
+
+TRAINING = READING | Model.option_names()
+"""The keywords that `load_training` takes as `options`."""
 
 
 def load_training(
@@ -24,10 +28,11 @@ def load_training(
     genes_from: Any = None,
 ) -> tuple[Cohort, Model]:
     """Read the cohort, and build the unfitted pipeline that `options` describe."""
-    pipeline, reading = split_options(options)
+    reading = {name: value for name, value in options.items() if name in READING}
+    pipeline = {name: value for name, value in options.items() if name not in READING}
     # Refuse a bad setting or path before a long read.
     ModelOptions(**{f.name: pipeline[f.name] for f in fields(ModelOptions) if f.name in pipeline})
-    if isinstance(genes_from, list | tuple | set | pd.Index):
+    if isinstance(genes_from, list | tuple | set | np.ndarray | pd.Index | pd.Series):
         genes_from = sorted(genes_from)
     elif genes_from is not None:
         genes_from = frames.open_input(genes_from)
@@ -62,6 +67,16 @@ def _keep_shared_genes(cohort: Cohort, second: Any, gene_map: Any) -> Cohort:
     return replace(
         cohort, expression=cohort.expression.loc[:, shared], network=network, record=record
     )
+
+
+def pipeline_settings(model: Model) -> dict[str, Any]:
+    """The settings in force in a model from `Model.from_options`, for `result.json`."""
+    preparing, selecting = (
+        model.get_params(deep=False)[step].get_params(deep=False)
+        for step in ("prepare", "selector")
+    )
+    del selecting["network"]
+    return {"transform": preparing.pop("method"), **preparing, **selecting}
 
 
 def describe_training(cohort: Cohort, prepare: Prepare) -> list[str]:

@@ -212,3 +212,10 @@ def test_unreadable_results_are_refused(tmp_path, text, message):
     (tmp_path / "result.json").write_text(text)
     with pytest.raises(InputError, match=message):
         read_result(tmp_path)
+
+
+def test_the_files_that_another_programs_result_lists_are_kept(tmp_path):
+    (tmp_path / "result.json").write_text('{"format_version": 1, "files": ["data.csv"]}')
+    (tmp_path / "data.csv").write_text("mine")
+    write(tmp_path, NEW, overwrite=True)
+    assert (tmp_path / "data.csv").read_text() == "mine"

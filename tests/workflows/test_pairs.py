@@ -75,9 +75,9 @@ def test_a_scatter_reproduces_its_rules_counts(result):
 
 
 def test_threads_change_nothing(result):
-    assert (
-        find_pair_rules(*make_cohort(), case="cancer", threads=1, **QUICK).record == result.record
-    )
+    serial = find_pair_rules(*make_cohort(), case="cancer", threads=1, **QUICK).record
+    assert serial["settings"]["threads"] == 1
+    assert serial | {"settings": None} == result.record | {"settings": None}
 
 
 def test_each_fold_chooses_its_rules_from_its_training_samples_alone():

@@ -95,3 +95,14 @@ def test_a_leukemia_model_carries_over_to_another_chip(data_folder):
     myeloid = (new.labels == "AML").to_numpy()
     alone = predict(model, new.expression[myeloid]).predictions["predicted"]
     assert list(alone) == list(result.predictions["predicted"][myeloid])
+
+
+def test_the_result_of_select_serves_as_the_model(folder):
+    found = select(EXPRESSION[:60], LABELS, NETWORK)
+    pd.testing.assert_frame_equal(predict(found, NEW).predictions, predict(folder, NEW).predictions)
+
+
+def test_only_the_models_own_transform_can_be_named(folder):
+    assert predict(folder, NEW, transform="none").record["settings"]["transform"] == "none"
+    with pytest.raises(SettingsError, match="'none', not 'log2'"):
+        predict(folder, NEW, transform="log2")

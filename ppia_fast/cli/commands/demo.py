@@ -13,3 +13,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.set_defaults(out="ppia-fast-demo")
     options.add_report_option(parser)
+    options.add_solver_options(parser)
+    options.add_run_options(parser)

@@ -4,6 +4,7 @@ import argparse
 
 from ppia_fast.cli import options
 from ppia_fast.cli.cohort_options import add_cohort_options
+from ppia_fast.prepare.options import METHODS
 
 WORKFLOW = "predict"
 
@@ -18,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "quantile", "none"],
         help="auto (the default) maps a sample on another scale to the training distribution, or "
         "refuses it; quantile always maps and none never does, and neither checks",
+    )
+    parser.add_argument(
+        "--transform", choices=METHODS, help="auto (the default) or the model's own, which is used"
     )
     options.add_output_options(parser)
     options.add_run_options(parser)
