@@ -126,7 +126,8 @@ def test_anndata_with_its_own_labels(layout, expression, labels, network, tmp_pa
     identifiers = [f"ENSG{number:011}" for number in range(expression.shape[1])]
     genes = pd.DataFrame({"feature_name": expression.columns}, identifiers)
     data = anndata.AnnData(layout(expression.to_numpy()), labels.to_frame("state"), genes)
-    data.write_h5ad(tmp_path / "e.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):  # pandas 3 has only those
+        data.write_h5ad(tmp_path / "e.h5ad")
     for source in (data, tmp_path / "e.h5ad", anndata.read_h5ad(tmp_path / "e.h5ad", backed="r")):
         cohort = load_cohort(source, network=network)
         assert_frame_equal(cohort.expression, expression)
