@@ -14,6 +14,7 @@ from ppia_fast.kernels.jit import kernel
 
 MAX_SAMPLES = int(np.iinfo(np.uint16).max)
 _LINE_BYTES = 64
+_TILE = 16  # Edges that are counted together, while some words of the labellings are in cache.
 
 
 def pack(members: np.ndarray) -> np.ndarray:
@@ -45,7 +46,7 @@ def extreme_counts(
     width, sizes = len(labels), int(rows.max()) + 1
     fewest, most, cases = (_aligned(n, width, genes.dtype) for n in (sizes, sizes, 1))
     fewest[:], most[:], cases[:] = labels.shape[1], 0, np.count_nonzero(labels, axis=1)
-    scratch = _aligned(len(genes) + 1, width, genes.dtype)
+    scratch = _aligned(len(genes) + _TILE, width, genes.dtype)
     _extreme_counts(genes, edges, rows, _words(labels), cases[0], scratch, fewest, most)
     return fewest, most
 
@@ -78,24 +79,36 @@ _popcount: Any = intrinsic(_emit_popcount)
 
 @kernel
 def _count_shared(
-    sets: np.ndarray, u: int, v: int, labellings: np.ndarray, counts: np.ndarray, row: int
+    sets: np.ndarray, pairs: np.ndarray, labellings: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Fill `counts[row]` with the cases that are in both `sets[u]` and `sets[v]`."""
+    """Fill a row of `counts` for each pair of sets, with the cases that are in both."""
     narrow = counts.dtype.type  # Numba would widen every step to 64 bits.
-    for p in range(counts.shape[1]):
-        counts[row, p] = 0
-    for word in range(0, sets.shape[1], 4):
-        a = sets[u, word] & sets[v, word]
-        b = sets[u, word + 1] & sets[v, word + 1]
-        c = sets[u, word + 2] & sets[v, word + 2]
-        d = sets[u, word + 3] & sets[v, word + 3]
+    for row in range(len(pairs)):
         for p in range(counts.shape[1]):
-            counts[row, p] += (
-                _popcount(narrow(a & labellings[word, p]))
-                + _popcount(narrow(b & labellings[word + 1, p]))
-                + _popcount(narrow(c & labellings[word + 2, p]))
-                + _popcount(narrow(d & labellings[word + 3, p]))
-            )
+            counts[row, p] = 0
+    for word in range(0, sets.shape[1], 4):
+        for row in range(len(pairs)):
+            u, v = pairs[row, 0], pairs[row, 1]
+            a = sets[u, word] & sets[v, word]
+            b = sets[u, word + 1] & sets[v, word + 1]
+            c = sets[u, word + 2] & sets[v, word + 2]
+            d = sets[u, word + 3] & sets[v, word + 3]
+            for p in range(counts.shape[1]):
+                counts[row, p] += (
+                    _popcount(narrow(a & labellings[word, p]))
+                    + _popcount(narrow(b & labellings[word + 1, p]))
+                    + _popcount(narrow(c & labellings[word + 2, p]))
+                    + _popcount(narrow(d & labellings[word + 3, p]))
+                )
+
+
+@kernel
+def _alone(sets: int) -> np.ndarray:
+    """Each set paired with itself."""
+    pairs = np.empty((sets, 2), dtype=np.uint32)
+    for row in range(sets):
+        pairs[row, 0] = pairs[row, 1] = row
+    return pairs
 
 
 @kernel
@@ -110,12 +123,13 @@ def _extreme_counts(
     most: np.ndarray,
 ) -> None:
     """One count for each edge is enough: its genes' own counts give the other three states."""
-    narrow, width, both = high.dtype.type, len(cases), len(genes)
-    for gene in range(len(genes)):
-        _count_shared(genes, gene, gene, labellings, high, gene)
+    narrow, width, alone = high.dtype.type, len(cases), _alone(len(genes))
+    for gene in range(0, len(genes), _TILE):
+        _count_shared(genes, alone[gene : gene + _TILE], labellings, high[gene:])
     for edge in range(len(edges)):
-        u, v = edges[edge, 0], edges[edge, 1]
-        _count_shared(genes, u, v, labellings, high, both)
+        u, v, both = edges[edge, 0], edges[edge, 1], len(genes) + edge % _TILE
+        if edge % _TILE == 0:
+            _count_shared(genes, edges[edge : edge + _TILE], labellings, high[both:])
         row = rows[edge, 3]
         for p in range(width):
             _widen(fewest, most, row, p, high[both, p])
@@ -141,9 +155,10 @@ def _count_at_least(
     states: np.ndarray, limits: np.ndarray, labellings: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     reached = np.full(len(states), counts.shape[1], dtype=np.int64)
+    alone = _alone(len(states))
     for state in range(len(states)):
         if limits[state] > 0:
-            _count_shared(states, state, state, labellings, counts, 0)
+            _count_shared(states, alone[state : state + 1], labellings, counts)
             short, total = counts.dtype.type(limits[state] - 1), np.int32(0)
             for p in range(counts.shape[1]):
                 total = np.int32(total + (counts[0, p] > short))

@@ -25,3 +25,13 @@ def test_few_fits_are_needed(monkeypatch):
     X, is_case, _ = slow.random_cohort(400)
     svm.leave_one_out(X[:, :2], is_case, np.arange(400))
     assert len(fits) < 20
+
+
+@pytest.mark.parametrize(("cases", "seed"), [(60, 0), (25, 1), (2, 2)])
+def test_leaving_out_far_samples_changes_no_prediction(monkeypatch, cases, seed):
+    X, is_case, _ = slow.random_cohort(150, cases=cases, seed=seed)
+    points, units = X[:, :2], np.arange(150)
+    whole, expected = svm.fit_svm(points, is_case), svm.leave_one_out(points, is_case, units)
+    monkeypatch.setattr(svm, "_FEW_SAMPLES", 12)
+    np.testing.assert_allclose(svm.fit_svm(points, is_case).coef_, whole.coef_, atol=5e-3)
+    assert np.array_equal(svm.leave_one_out(points, is_case, units), expected)
