@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ppia_fast.lp.choice import cold_start
 from ppia_fast.lp.descent import optimise
 from ppia_fast.lp.iterate import Iterate
 from ppia_fast.lp.monitor import Monitor
 from ppia_fast.lp.program import Program
+from ppia_fast.lp.twins import tied_columns
 
 DEFAULT_SIZE = 10
 """The fewest features that calibration settles for."""
@@ -27,6 +29,7 @@ class Setting:
     alpha: float
     C: float
     point: Iterate
+    is_forced: bool = False  # elimination left candidates too weak to be selected at any alpha
 
     @property
     def price(self) -> float:
@@ -49,14 +52,11 @@ def alpha_0(normalised: Iterate) -> float:
     return normalised.nu / (normalised.break_even * normalised.program.unit)
 
 
-def ranking(point: Iterate, threshold: float) -> np.ndarray:
-    """The selected columns, heaviest first. Of those at 1, the one that gains most leads."""
+def selected(point: Iterate, threshold: float) -> np.ndarray:
+    """The columns whose weight is above the threshold at full size, heaviest first."""
     weights = point.weights / (point.weights.max() or 1)
-    selected = np.flatnonzero(weights > threshold)
-    order = np.lexsort(
-        (-point.gains[selected] * (weights[selected] == 1), -weights[selected].round(9))
-    )
-    return selected[order]
+    columns = np.flatnonzero(weights > threshold)
+    return columns[np.argsort(-weights[columns].round(9), kind="stable")]
 
 
 def raise_nu(start: Iterate, monitor: Monitor) -> Iterate:
@@ -82,7 +82,7 @@ def calibrate(start: Iterate, size: int, threshold: float, monitor: Monitor) -> 
         # Rounded, so that the values can be typed back, and are the same on every device.
         C = _round(ratio * lowest / nu, 3)
         point = optimise(point, price_of(C, point.program), monitor)
-        if (count := len(ranking(point, threshold))) > most:
+        if (count := len(selected(point, threshold))) > most:
             best, most = Setting(_round(nu * C, 12), C, point), count
         if most >= min(size, len(point.program)) or monitor.expired:
             break
@@ -90,22 +90,34 @@ def calibrate(start: Iterate, size: int, threshold: float, monitor: Monitor) -> 
     return best
 
 
+def make_repeatable(setting: Setting, monitor: Monitor) -> Setting:
+    """Where optima are tied, take the one that these `alpha` and `C` give from a cold start."""
+    if monitor.expired or not len(tied_columns(setting.point, setting.price)):
+        return setting
+    start = cold_start(setting.point.program, setting.alpha / setting.C)
+    point = optimise(start, setting.price, monitor)
+    return setting if monitor.expired else replace(setting, point=point)
+
+
 def eliminate(setting: Setting, size: int, threshold: float, monitor: Monitor) -> Setting:
     """Drop the lightest fifth and solve again on the rest, until `size` features are left.
 
     Once the rest no longer pay their price, solving again is solving the normalised program.
     """
-    point, order = setting.point, ranking(setting.point, threshold)
+    point, order = setting.point, selected(setting.point, threshold)
     while len(order) > size:
         kept = size if monitor.expired else max(size, int(_KEPT_SHARE * len(order)))
-        point = optimise(
-            point.restrict(np.sort(order[:kept])), setting.price, monitor, persist=True
-        )
-        order = ranking(point, threshold)
+        full = order[point.weights[order] == 1]
+        order[: len(full)] = full[np.argsort(-point.gains[full], kind="stable")]
+        rest = point.restrict(np.sort(order[:kept]))
+        point = optimise(rest, setting.price, monitor, persist=True)
+        order = selected(point, threshold)
         if len(order) <= size:
+            # These candidates need an alpha of their own, which may bring some of them back.
             setting = calibrate(point, size, threshold, monitor)
             point = optimise(setting.point, setting.price, monitor, persist=True)
-            setting, order = replace(setting, point=point), ranking(point, threshold)
+            setting = replace(setting, point=point, is_forced=not point.pays(setting.price))
+            order = selected(point, threshold)
     return setting
 
 

@@ -23,8 +23,9 @@ def certify(point: Iterate, price: float, *, is_normalised: bool = False) -> Cer
 
     With `is_normalised`, the bound is for weights of the same total cost as these.
     """
+    point = point.with_weights(point.weights, point.program.distances(point.weights))
     point = point.with_feasible_duals()
     bound = (price - point.gains.max()) * point.spent if is_normalised else point.bound(price)
-    objective, bound = point.objective(price) / price, float(bound) / price
+    objective, bound = float(point.objective(price) / price), float(bound / price)
     gap = abs(objective - bound) / max(1, abs(objective))
     return Certificate(point, objective, gap if np.isfinite(gap) else np.inf)

@@ -53,8 +53,10 @@ def encode_labels(y: ArrayLike, samples: int) -> tuple[np.ndarray, np.ndarray]:
     if labels.shape != (samples,):
         raise InputError(f"X has {samples} samples (rows), but y has the shape {labels.shape}.")
     try:
-        if (missing := np.flatnonzero(labels != labels)).size:
-            raise InputError(f"Sample {missing[0]} has no label (NaN).")
+        # NumPy would turn a NaN in a list of names into the name "nan".
+        given = np.array(y, object) if isinstance(y, list | tuple) else labels
+        if (missing := np.flatnonzero((given != given) | np.ma.getmask(y))).size:
+            raise InputError(f"Sample {missing[0]} has no label.")
         classes, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     except TypeError:
         kinds = ", ".join(sorted({type(label).__name__ for label in labels}))

@@ -10,7 +10,8 @@ from dataclasses import replace
 from ppia_fast.errors import SolverError
 from ppia_fast.lp import highs
 from ppia_fast.lp.boundaries import feasible_duals
-from ppia_fast.lp.choice import ColumnChoice, balanced_width, row_caps
+from ppia_fast.lp.choice import ColumnChoice, balanced_width, cold_start, row_caps
+from ppia_fast.lp.flips import flip_columns
 from ppia_fast.lp.interior import find_active_set
 from ppia_fast.lp.iterate import Iterate
 from ppia_fast.lp.monitor import Monitor, OutOfTimeError
@@ -26,6 +27,7 @@ _ROUGH_TOLERANCE, _CLOSE_TOLERANCE = 0.1, 1e-4  # of the dense method, before an
 _SIMPLEX_WORK = 5e5  # below this many entries x pivots, HiGHS beats the dense method
 _STEP_LENGTHS = (0.7, 0.45, 0.2, 0.0)
 _ROUNDS_PER_SHORTLIST = 2
+_MANY_WRONG = 0.3  # batches of columns, enough to try flipping them
 _CRAWL = 0.01  # of the gap, gained in a round
 _MAX_STALLS = 9
 _MAX_ROUNDS = 1000
@@ -37,7 +39,14 @@ def optimise(start: Iterate, price: float, monitor: Monitor, *, persist: bool = 
     Unless told to `persist`, it stops once it has proved that nothing pays any price. When time
     runs out, this is the best point so far, and not marked as a vertex.
     """
+    if not start.pays(price) and (start.weights == 1).sum() > balanced_width(start.program):
+        start = cold_start(start.program, start.nu)  # Quicker than thinning out a crowd.
     return _Descent(start, price, monitor).run(persist)
+
+
+def _crossings(before: Iterate, after: Iterate) -> np.ndarray:
+    """The rows that changed sides."""
+    return abs(after.boundaries.duals - before.boundaries.duals) > 0.5
 
 
 class _Descent:
@@ -108,14 +117,24 @@ class _Descent:
         gap = abs(point.gap(price)) / point.scale
         self.monitor.report(point, gap)
 
-        finishing = gap < _FINISHING_GAP
         choice = ColumnChoice.survey(point, price, hold=self.is_crawling)
+        is_crowded = point.pays(price) and choice.n_wrong > _MANY_WRONG * self.batch
+        if is_crowded and (flipped := flip_columns(point, price, choice)):
+            self.crossed = int(_crossings(point, flipped).sum())
+            self.point = flipped
+        else:
+            self._step(point, choice, gap)
+
+    def _step(self, point: Iterate, choice: ColumnChoice, gap: float) -> None:
+        price, finishing = self.price, gap < _FINISHING_GAP
         columns = choice.columns(self.batch, min(1, gap**0.5), self.breadth, finishing)
         caps = row_caps(point, len(columns), self.crossed, self.breadth, finishing)
         working_set = WorkingSet(point, price, columns, choice.full, caps)
         reached = self._solve(working_set, point, gap)
+        if not reached.spent:  # The point's profit is within the solver's tolerance of nothing.
+            reached = reached.with_weights(point.weights, point.distances)
 
-        crossed = abs(reached.boundaries.duals - point.boundaries.duals) > 0.5
+        crossed = _crossings(point, reached)
         self.crossed = int(crossed.sum())
         if (caps[crossed] != 1).any():
             reached = self._shorten_step(point, reached)
@@ -140,7 +159,7 @@ class _Descent:
             kernels,
             problem,
             start.values,
-            scale=point.scale / working_set.unit,
+            scale=working_set.scale,
             tolerance=_ROUGH_TOLERANCE if gap > _CLOSE_GAP else _CLOSE_TOLERANCE,
             checkpoint=checkpoint,
         )

@@ -43,7 +43,7 @@ class Program:
         )
 
     def distances(self, weights: np.ndarray) -> np.ndarray:
-        used = np.flatnonzero(weights > 0)
+        used = np.flatnonzero(weights != 0)
         if not len(used):
             return np.zeros(self.signs.shape)
         return self.kernels.distances(self._take(used), weights[used])

@@ -15,9 +15,11 @@ class Solution:
     Attributes:
         objective: `costs @ weights + alpha * sum(inner - outer) + C * sum(xi)`.
         gap: `(objective - bound) / max(1, |objective|)`, where no weights do better than `bound`.
-        certified: Whether the gap is at most 1e-6. Only a time limit can make it False.
+        certified: False only if the time limit cut the search or the calibration short. Otherwise
+            the gap is at most 1e-6.
         scope: `"whole"`, or `"candidates"` when `n_features` eliminated some features: the optimum
-            and its gap then hold among those that remained.
+            and its gap then hold among those that remained. If these are too weak to be selected
+            at any `alpha`, the objective is positive, and optimal for weights of this total cost.
         device: Where the kernels ran, and `device_reason` says why.
         weights: (q + n,), edges first, in the order given.
         inner_radii, outer_radii: (c,)

@@ -1,8 +1,7 @@
-"""The public face of the engine."""
+"""One cohort's program, and every way of solving it."""
 
 import math
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
@@ -105,7 +104,8 @@ class Solver:
             elif n_features is not None or nu is not None:
                 raise SettingsError("alpha and C settle the panel, so leave out n_features and nu.")
             else:
-                setting = Setting(float(alpha), float(C), self._start(self._nu_of(alpha, C)))
+                start = self._start(self._nu_of(alpha, C, monitor))
+                setting = Setting(float(alpha), float(C), start)
                 if self._method == "auto":
                     self._latest = optimise(setting.point, setting.price, monitor)
                     setting = replace(setting, point=self._latest)
@@ -114,32 +114,41 @@ class Solver:
     def alpha_0(self, nu: float) -> float:
         """The `alpha` above which something is selected at this `alpha / C`; infinite if none."""
         with self._kernels.active():
-            start = self._start(self._nu_of(nu, 1))
+            start = self._start(self._checked_nu(nu))
             self._latest = optimise(start, math.inf, Monitor(self._progress))
         return calibration.alpha_0(self._latest)
+
+    def require_bounded(self, alpha: float, C: float) -> None:
+        """Raise `UnboundedError`, with settings that would work, if these have no optimum."""
+        with self._kernels.active():
+            self._nu_of(alpha, C, Monitor(self._progress))
 
     def empty_panel_error(self, alpha: float, C: float) -> EmptyPanelError:
         """The error for settings that select nothing, with settings that would."""
         lowest, nu = self.alpha_0(alpha / C), alpha / C
         cause = f"alpha must be above {lowest:.4g}" if lowest < math.inf else "no alpha does"
+        with self._kernels.active():
+            advice = self._advice(nu if lowest < math.inf else None, Monitor(self._progress))
         return EmptyPanelError(
-            f"alpha={alpha:g} and C={C:g} select nothing: at alpha/C={nu:.4g}, {cause}. "
-            + self._advice(nu if lowest < math.inf else None)
+            f"alpha={alpha:g} and C={C:g} select nothing: at alpha/C={nu:.4g}, {cause}. " + advice
         )
 
     def panel(self, features: ArrayLike) -> Panel:
         """Any features, numbered as in `Solution.weights`, each with the weight 1."""
         numbers = np.asarray(features, dtype=np.int64)
+        if ((numbers < 0) | (numbers >= self._n_features)).any():
+            raise InputError(f"Features are numbered from 0 to {self._n_features - 1}.")
         with self._kernels.active():
             return self._featurisation.panel(numbers, np.ones(len(numbers)))
 
     def export(self, path: str | os.PathLike[str], alpha: float, C: float) -> None:
         """Write the whole program to `path`, whose name ends in `.mps`."""
-        nu, price = self._nu_of(alpha, C), price_of(C, self._program)
+        monitor = Monitor(self._progress)
         with self._kernels.active():
-            whole.write_mps(self._program, nu, price, Path(path), Monitor(self._progress))
+            nu = self._nu_of(alpha, C, monitor)
+            whole.write_mps(self._program, nu, price_of(C, self._program), Path(path), monitor)
 
-    def _nu_of(self, alpha: float, C: float) -> float:
+    def _nu_of(self, alpha: float, C: float, monitor: Monitor) -> float:
         require_positive("alpha", alpha)
         require_positive("C", C)
         if alpha / C > self.max_nu * (1 + 1e-12):
@@ -147,20 +156,29 @@ class Solver:
             raise UnboundedError(
                 f"alpha={alpha:g} and C={C:g} make the program unbounded: alpha/C may be at most "
                 f"{self.max_nu:g}, the number of samples outside class '{largest}'. "
-                + self._advice(None)
+                + self._advice(None, monitor)
             )
         return min(alpha / C, self.max_nu)
 
-    def _advice(self, nu: float | None) -> str:
-        working = self.solve(nu=nu)
-        if not len(working.panel):
+    def _checked_nu(self, nu: float) -> float:
+        require_positive("nu", nu)
+        if nu > self.max_nu * (1 + 1e-12):
+            raise UnboundedError(f"The program is unbounded at nu={nu:g}, above {self.max_nu:g}.")
+        return min(nu, self.max_nu)
+
+    def _advice(self, nu: float | None, monitor: Monitor) -> str:
+        working = self._calibrate(nu, None, monitor)
+        if monitor.expired:
+            return "Leave both out to have them calibrated."
+        if not working.point.pays(working.price):
             return (
                 "No setting selects any feature, because none separates these classes. "
                 "Check the labels, and that all samples are on the same scale."
             )
+        size = len(calibration.selected(working.point, self.options.threshold))
         return (
-            f"Try alpha={working.alpha:g} and C={working.C:g}, which select "
-            f"{len(working.panel)} features, or leave both out to have them calibrated."
+            f"Try alpha={working.alpha:g} and C={working.C:g}, which select {size} features, "
+            "or leave both out to have them calibrated."
         )
 
     def _start(self, nu: float) -> Iterate:
@@ -169,25 +187,22 @@ class Solver:
     def _calibrate(self, nu: float | None, n_features: int | None, monitor: Monitor) -> Setting:
         if n_features is not None and not (isinstance(n_features, Integral) and n_features > 0):
             raise SettingsError(f"n_features must be a whole number from 1 up, not {n_features!r}.")
-        start = self._start(self.default_nu if nu is None else self._nu_of(nu, 1))
+        start = self._start(self.default_nu if nu is None else self._checked_nu(nu))
         size, threshold = max(n_features or 0, calibration.DEFAULT_SIZE), self.options.threshold
         monitor.stage = "calibrating"
         setting = calibration.calibrate(start, size, threshold, monitor)
         self._latest = setting.point
-        if n_features is None or not (setting.point.pays(setting.price) or monitor.expired):
+        if n_features is None:
+            return calibration.make_repeatable(setting, monitor)
+        if not (setting.point.pays(setting.price) or monitor.expired):
             return setting
         monitor.stage = "eliminating"
         return calibration.eliminate(setting, n_features, threshold, monitor)
 
-    def _is_forced(self, setting: Setting) -> bool:
-        """Whether elimination left candidates too weak to be selected at any `alpha`."""
-        point = setting.point
-        return len(point.program) < len(self._program) and not point.pays(setting.price)
-
     def _finish(self, setting: Setting, monitor: Monitor) -> Iterate:
         """The point to report, which unlike those of the search may have no weight at all."""
         point = setting.point
-        if self._is_forced(setting):
+        if setting.is_forced:
             return point.at_full_size()
         if self._method == "full":
             with suppress(OutOfTimeError):
@@ -197,7 +212,7 @@ class Solver:
         return point if point.pays(setting.price) else point.stretched(0)
 
     def _solution(self, setting: Setting, point: Iterate, monitor: Monitor) -> Solution:
-        certificate = certify(point, setting.price, is_normalised=self._is_forced(setting))
+        certificate = certify(point, setting.price, is_normalised=setting.is_forced)
         if certificate.gap > TOLERANCE and not monitor.expired:
             raise SolverError(
                 f"The best answer has a duality gap of {certificate.gap:.1e}, above {TOLERANCE:g}."
@@ -205,13 +220,13 @@ class Solver:
         point, program = certificate.point, certificate.point.program
         weights = np.zeros(self._n_features)
         weights[program.features] = point.weights
-        selected = calibration.ranking(point, self.options.threshold)
+        selected = calibration.selected(point, self.options.threshold)
         return Solution(
             objective=certificate.objective,
             gap=certificate.gap,
             alpha=setting.alpha,
             C=setting.C,
-            certified=certificate.gap <= TOLERANCE,
+            certified=not monitor.expired,
             scope="whole" if len(program) == len(self._program) else "candidates",
             device=self._device.name,
             device_reason=self._device.reason,
@@ -223,69 +238,3 @@ class Solver:
             classes=self.classes,
             panel=self._featurisation.panel(program.features[selected], point.weights[selected]),
         )
-
-
-def solve(
-    X: ArrayLike,
-    y: ArrayLike,
-    edges: ArrayLike | None,
-    alpha: float | None = None,
-    C: float | None = None,
-    n_features: int | None = None,
-    device: str = "auto",
-    method: str = "auto",
-    *,
-    threads: int | None = None,
-    time_limit: float | None = None,
-    progress: ProgressCallback | None = None,
-    **model_options: Any,
-) -> Solution:
-    """Find the few edges and genes that put each class in an ellipsoid of its own.
-
-    With `D[j, k]` the weighted deviation of sample j from the centre of class k::
-
-        minimise    sum(w_edges) + gene_cost * sum(w_genes)
-                        + alpha * sum(inner - outer) + C * sum(xi)
-        subject to  D[j, k] <= inner[k] + xi[j, k]    for sample j in class k
-                    D[j, k] >= outer[k] - xi[j, k]    for the others
-                    0 <= inner <= outer,  0 <= w <= 1,  xi >= 0
-
-    Args:
-        X: (m, n) expression, samples x genes. float32 and float64 are read without a copy.
-        y: (m,) labels.
-        edges: (q, 2) column numbers of `X`, or None for genes alone.
-        alpha, C: The rewards for wide margins and the cost of errors. Calibrated if left out.
-        n_features: In place of `alpha` and `C`: select this many features, or just under.
-        device: `"auto"`, `"cpu"`, `"gpu"` or `"gpu:N"`.
-        method: `"auto"` keeps a working set; `"full"` gives HiGHS the whole program.
-        threads: For the CPU kernels. By default, all the cores that the process may use.
-        time_limit: Seconds of search after which the best panel so far is returned, with its gap.
-        progress: Called with each `Progress`. Returning False cancels the solve.
-        **model_options: The fields of `ModelOptions`.
-
-    Returns:
-        An optimum whose duality gap is at most 1e-6. It may select nothing.
-    """
-    solver = Solver(
-        X,
-        y,
-        edges,
-        device=device,
-        method=method,
-        threads=threads,
-        progress=progress,
-        **model_options,
-    )
-    return solver.solve(alpha, C, n_features, time_limit=time_limit)
-
-
-def solve_path(
-    X: ArrayLike,
-    y: ArrayLike,
-    edges: ArrayLike | None,
-    settings: Iterable[tuple[float, float]],
-    **options: Any,
-) -> list[Solution]:
-    """Solve for each `(alpha, C)` in turn, each from the last. `options` go to `Solver`."""
-    solver = Solver(X, y, edges, **options)
-    return [solver.solve(alpha, C) for alpha, C in settings]

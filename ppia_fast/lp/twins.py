@@ -7,11 +7,16 @@ import numpy as np
 from ppia_fast.lp.iterate import Iterate
 
 
-def prefer_first_twins(optimum: Iterate, price: float) -> Iterate:
-    """Move the weight that identical columns share onto those that come first."""
+def tied_columns(optimum: Iterate, price: float) -> np.ndarray:
+    """The columns that just break even, if any of them could enter at no cost; otherwise none."""
     margin = 1e-8 * optimum.scale / optimum.spent
     tied = np.flatnonzero(abs(optimum.gains - optimum.going_price(price)) < margin)
-    if len(tied) < 2 or (optimum.column_freedom[tied] > 0).all():
+    return tied if (optimum.column_freedom[tied] <= 0).any() else tied[:0]
+
+
+def prefer_first_twins(optimum: Iterate, price: float) -> Iterate:
+    """Move the weight that identical columns share onto those that come first."""
+    if len(tied := tied_columns(optimum, price)) < 2:
         return optimum
     program = optimum.program.restrict(tied)
     probe = np.random.default_rng(0).uniform(size=program.signs.shape)

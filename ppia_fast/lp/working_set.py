@@ -36,8 +36,10 @@ class WorkingSet:
         self._fixed_weights[columns] = 0
         self._fixed_distances = program.distances(self._fixed_weights)
         self._fixed_duals = point.boundaries.duals * (1 - caps)
-        # The solvers' tolerances are absolute, so distances are measured against the usual one.
-        self.unit = float(point.distances.mean())
+        # The solvers' tolerances are absolute, so distances and duals get units that suit them.
+        self._unit = float(point.distances.mean())
+        self._dual_unit = float(point.boundaries.duals.max())
+        self.scale = point.scale / self._unit / self._dual_unit
 
         if point.pays(price):
             self.problem, self.start = self._build(price, can_grow=True), self._start()
@@ -45,7 +47,7 @@ class WorkingSet:
         # No weights pay the ample price, so it can stand for an infinite one.
         going_price = point.going_price(price)
         ample = abs(going_price) + point.scale / point.spent + max(point.gains.max(), 0)
-        charged, size = min(price, ample), point.spent / self.unit
+        charged, size = min(price, ample), point.spent / self._unit / self._dual_unit
         floor = np.append(-self._chosen.costs / point.spent, np.zeros(2 * len(program.signs)))
         problem, start = self._build(charged, can_grow=price < ample, floor=floor), self._start()
         self.problem = replace(
@@ -59,7 +61,7 @@ class WorkingSet:
         )
 
     def _build(self, price: float, can_grow: bool, floor: np.ndarray | None = None) -> HingeProblem:
-        point, chosen, rows, unit = self._point, self._chosen, self._rows, self.unit
+        point, chosen, rows, unit = self._point, self._chosen, self._rows, self._unit
         xp, signs, width = chosen.kernels.xp, chosen.signs, len(chosen)
         shape = len(rows) + (floor is not None), width + 2 * len(signs)
         require_memory(_BYTES_PER_ENTRY * shape[0] * shape[1], "This panel's working set")
@@ -79,12 +81,13 @@ class WorkingSet:
         farthest = 4 * growth * point.distances.max() / unit
         limits = np.append(np.ones(width), np.full(2 * len(signs), farthest))
         offsets = (signs * self._fixed_distances).ravel()[rows] / unit
-        return HingeProblem(matrix, offsets, self._caps, np.concatenate(costs), limits)
+        caps, scaled_costs = self._caps / self._dual_unit, np.concatenate(costs) / self._dual_unit
+        return HingeProblem(matrix, offsets, caps, scaled_costs, limits)
 
     def _start(self) -> HingePoint:
         point, columns, rows = self._point, self._columns, self._rows
         inner, outer = point.boundaries.inner, point.boundaries.outer
-        radii = np.concatenate([inner, outer - inner]) / self.unit
+        radii = np.concatenate([inner, outer - inner]) / self._unit
         row_freedom = point.row_freedom.ravel()[rows]
         duals = np.where(
             (self._caps == 1) & (row_freedom > 0),
@@ -92,7 +95,7 @@ class WorkingSet:
             self._caps * point.boundaries.duals.ravel()[rows],
         )
         return HingePoint(
-            np.concatenate([point.weights[columns], radii, duals]),
+            np.concatenate([point.weights[columns], radii, duals / self._dual_unit]),
             np.concatenate([point.column_freedom[columns], np.sign(radii) - 0.5, row_freedom]),
         )
 
@@ -103,7 +106,7 @@ class WorkingSet:
         u = slice(len(self.problem.costs), len(self.problem.costs) + len(rows))
         weights, duals = self._fixed_weights.copy(), self._fixed_duals.copy()
         weights[columns] = answer.values[x]
-        duals.ravel()[rows] += answer.values[u]
+        duals.ravel()[rows] += answer.values[u] * self._dual_unit
         column_freedom, row_freedom = np.full(len(weights), OUTSIDE), np.full(duals.shape, OUTSIDE)
         column_freedom[columns], row_freedom.ravel()[rows] = answer.freedom[x], answer.freedom[u]
         distances = self._fixed_distances + self._chosen.distances(answer.values[x])

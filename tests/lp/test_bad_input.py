@@ -32,6 +32,8 @@ def changed(array, index, value, dtype=None):
         ({"y": np.full(len(Y), "tumour")}, "only one class, 'tumour'"),
         ({"y": changed(Y, 3, 9)}, "Class '9' has only one sample"),
         ({"y": changed(Y, 3, np.nan, float)}, "Sample 3 has no label"),
+        ({"y": [*map(str, Y[:-2]), np.nan, np.nan]}, "Sample 17 has no label"),
+        ({"y": np.ma.array(Y, mask=np.arange(len(Y)) == 2)}, "Sample 2 has no label"),
         ({"y": changed(Y, 3, None, object)}, "NoneType"),
         ({"edges": changed(EDGES, 5, (2, 12))}, "Edge 5 is \\[2, 12\\]"),
         ({"edges": changed(EDGES, 6, (-1, 2))}, "Edge 6 is \\[-1, 2\\]"),

@@ -115,6 +115,17 @@ def test_a_time_limit_gives_a_panel_with_its_true_gap(cohort, settings, ticks, m
         SlowProgram(*cohort).check(solution)
 
 
+def test_only_a_finished_calibration_is_certified(monkeypatch):
+    cohort = random_cohort(4, (15, 15), genes=40, edges=60)
+    finished, verdicts = ppia_fast.solve(*cohort), set()
+    for ticks in range(1, 40):
+        monkeypatch.setattr(monitor, "monotonic", itertools.count().__next__)
+        solution = ppia_fast.solve(*cohort, time_limit=ticks)
+        assert not solution.certified or solution.alpha == finished.alpha
+        verdicts.add(solution.certified)
+    assert verdicts == {False, True}
+
+
 @pytest.mark.parametrize("method", ["auto", "full"])
 @pytest.mark.parametrize("fault", ["fails", "lies"])
 def test_a_hiccup_is_retried_and_a_broken_solver_is_an_error(method, fault, monkeypatch):

@@ -22,6 +22,32 @@ def test_calibrated_settings_reproduce_their_panel(seed):
     assert_allclose(again.weights, calibrated.weights, atol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_calibrated_settings_reproduce_their_panel_among_tied_optima(seed):
+    X, y, edges = ppia_fast.simulate_cohort(30, 2, 300, 900, seed)
+    binary = (np.quantile(X, 0.8, axis=0) < X).astype(float)
+    calibrated = ppia_fast.solve(binary, y, edges)
+    again = ppia_fast.solve(binary, y, edges, calibrated.alpha, calibrated.C)
+    assert again.panel.features.tolist() == calibrated.panel.features.tolist()
+
+
+@pytest.mark.parametrize("nu", [1e-3, 1e-5])
+@pytest.mark.parametrize("ratio", [1 + 1e-9, 1 + 1e-6, 1.5])
+def test_nearly_hard_margins_near_alpha_0(nu, ratio):
+    arrays = ppia_fast.simulate_cohort(30, 2, 300, 900)
+    alpha = ratio * ppia_fast.Solver(*arrays).alpha_0(nu)
+    solution = ppia_fast.solve(*arrays, alpha, alpha / nu)
+    SlowProgram(*arrays).check(solution)
+    assert solution.gap <= 1e-6
+
+
+def test_weak_candidates_still_give_a_panel_of_the_size_asked_for():
+    X, y, edges = ppia_fast.simulate_cohort(120, 2, 300, 600, class_shares=[15, 1])
+    solution = ppia_fast.solve(X, np.random.default_rng(0).permutation(y), edges, n_features=1)
+    assert (len(solution.panel), solution.scope) == (1, "candidates")
+    assert solution.objective > 0
+
+
 def test_alpha_0_is_where_selection_begins():
     slow, lowest = SlowProgram(*cohort(1)), ppia_fast.Solver(*cohort(1)).alpha_0(5)
     assert slow.optimum(0.9999 * lowest, 0.9999 * lowest / 5) == pytest.approx(0, abs=1e-9)
