@@ -7,6 +7,8 @@ only a shortlist of columns, and the search ends when a pass over all of them le
 
 from dataclasses import replace
 
+import numpy as np
+
 from ppia_fast.errors import SolverError
 from ppia_fast.lp import highs
 from ppia_fast.lp.boundaries import feasible_duals
