@@ -72,7 +72,7 @@ def main() -> None:
     cohorts = sorted(path.name for path in (problems.data_folder() / "cohorts").iterdir())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts", nargs="*", default=cohorts)
-    parser.add_argument("--repeats", type=int, default=10, help="of 5-fold cross-validation")
+    parser.add_argument("--repeats", type=int, default=5, help="of 5-fold cross-validation")
     parser.add_argument("--seed", type=int, default=2025)
     arguments = parser.parse_args()
     results = pd.DataFrame(

@@ -124,6 +124,17 @@ def test_the_comparison_holds_every_method_on_the_same_folds(tables, compared):
         assert compared.overlaps.loc[first, second] == len({*genes[first]} & {*genes[second]})
 
 
+def test_the_network_helps_when_only_a_product_tells_the_classes_apart(tables):
+    expression, labels, network = tables
+    random, is_case = np.random.default_rng(0), labels == "her2"
+    noise = pd.DataFrame(random.uniform(4, 10, expression.shape), labels.index, expression.columns)
+    first, second = network.iloc[0]
+    noise[second] = np.where(is_case, 42, 38) / noise[first]
+    summary = evaluate(noise, labels, network, case="her2", n_features=2, compare=True).summary()
+    assert "Against genes only, the network helped" in summary
+    assert "Against a shuffled network, the network helped" in summary
+
+
 def test_stability_counts_every_folds_biomarkers(compared):
     assert compared.stability["times_chosen"].sum() == sum(compared.record["panel_sizes"])
     seen = compared.biomarkers.query("frequency > 0")["biomarker"]
