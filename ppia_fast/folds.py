@@ -1,6 +1,7 @@
 """The one way to split samples: stratified by class, with each group of samples kept whole."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppia_fast.errors import InputError, SettingsError
+from ppia_fast.wording import examples
 
 FoldCount = int | Literal["loo"]
 
@@ -86,6 +88,21 @@ def groups_among(groups: ArrayLike | None, samples: np.ndarray) -> np.ndarray | 
         return None
     among = np.asarray(groups)[samples]
     return among if len(np.unique(among)) < len(among) else None
+
+
+def group_copies(
+    values: np.ndarray, groups: ArrayLike | None
+) -> tuple[np.ndarray | None, list[tuple[int, int]]]:
+    """Groups that also hold each sample with its copies, which would give it away; and those."""
+    names = None if groups is None else np.asarray(groups, dtype=str)
+    if copies := find_copies(values):
+        names = join_groups(range(len(values)) if names is None else names, copies)
+    return names, copies
+
+
+def describe_copies(names: Sequence[str], copies: list[tuple[int, int]]) -> list[str]:
+    pairs = examples(f"{names[original]} = {names[copy]}" for original, copy in copies)
+    return [f"Samples with the same values were kept in the same fold: {pairs}."] if copies else []
 
 
 def find_copies(values: np.ndarray) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from ppia_fast.errors import InputError
 from ppia_fast.estimator import EllipsoidFN
-from ppia_fast.folds import find_copies, join_groups
+from ppia_fast.folds import group_copies
 from ppia_fast.io import Cohort, edge_columns
 from ppia_fast.jobs import Jobs, Worker
 from ppia_fast.kernels import choose_device
@@ -17,7 +17,6 @@ from ppia_fast.lp import Solver
 from ppia_fast.model import Model
 from ppia_fast.prepare import Prepare
 from ppia_fast.progress import ProgressCallback
-from ppia_fast.wording import examples
 
 _COPIES_PER_JOB = 4  # of the expression matrix: as read, prepared, the engine's, and temporaries
 
@@ -50,9 +49,7 @@ class Study:
         edges = edge_columns(selector.network, cohort.expression.columns)
         if selector.network is not None and not len(edges):
             raise InputError("No edge of the model's network joins two of the cohort's genes.")
-        groups = None if cohort.groups is None else cohort.groups.to_numpy(dtype=str)
-        if copies := find_copies(cohort.expression.to_numpy()):
-            groups = join_groups(range(len(cohort.labels)) if groups is None else groups, copies)
+        groups, copies = group_copies(cohort.expression.to_numpy(), cohort.groups)
         return cls(
             cohort.expression,
             cohort.labels.to_numpy(dtype=str),
@@ -76,12 +73,6 @@ class Study:
     @property
     def feature_count(self) -> int:
         return len(self.edges) + self.expression.shape[1]
-
-    def describe_copies(self) -> list[str]:
-        names = self.expression.index
-        pairs = examples(f"{names[original]} = {names[copy]}" for original, copy in self.copies)
-        sentence = f"Samples with the same values were kept in the same fold: {pairs}."
-        return [sentence] if self.copies else []
 
     def jobs(
         self,

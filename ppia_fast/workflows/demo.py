@@ -8,7 +8,8 @@ from typing import Any
 from ppia_fast.errors import InputError, SettingsError
 from ppia_fast.io.output import PathLike, ResultFolder, read_result
 from ppia_fast.progress import ProgressCallback
-from ppia_fast.workflows.select import select, write_selection
+from ppia_fast.workflows.result import write_result
+from ppia_fast.workflows.select import select
 from ppia_fast.workflows.select_result import SelectResult
 
 EXAMPLE = Path(__file__).parents[1] / "example"
@@ -56,7 +57,7 @@ def demo(
         **options,
     )
     result = DemoResult(**{field.name: getattr(found, field.name) for field in fields(found)})
-    write_selection(result, folder, report, progress)
+    write_result(result, folder, report, progress)
     return result
 
 

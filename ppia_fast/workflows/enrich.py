@@ -18,6 +18,7 @@ from ppia_fast.io.gene_sets import GeneSets, read_gene_sets
 from ppia_fast.io.output import RESULT_FILE, PathLike, ResultFolder, read_result, result_record
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.wording import examples
+from ppia_fast.workflows.result import write_result
 
 _TABLES_OF_PAIRS = ("biomarkers.tsv", "rules.tsv", "switches.tsv")
 
@@ -30,6 +31,9 @@ class EnrichResult:
     @property
     def table(self) -> pd.DataFrame:
         return self.enrichment.table
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        return self.enrichment.tables()
 
     def summary(self) -> str:
         return "\n".join(self.enrichment.summary())
@@ -91,10 +95,7 @@ def enrich(
     settings = {"background": "recorded" if background is None else "given"}
     record = result_record("enrich", settings, {"inputs": inputs}, enrichment=enrichment.to_dict())
     result = EnrichResult(enrichment, record)
-    if folder.path is not None:
-        notify(progress, Progress("writing"))
-        page = {"report.html": result.report()} if report else {}
-        folder.write(record, {**enrichment.tables(), **page})
+    write_result(result, folder, report, progress)
     return result
 
 

@@ -10,11 +10,12 @@ from ppia_fast.evaluation.findings import Findings
 from ppia_fast.evaluation.methods import method_names
 from ppia_fast.evaluation.options import GRIDS, PROTOCOLS, require_choice
 from ppia_fast.evaluation.study import Study
-from ppia_fast.folds import FoldCount, make_folds
+from ppia_fast.folds import FoldCount, describe_copies, make_folds
 from ppia_fast.io.output import PathLike, ResultFolder, result_record
-from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.progress import ProgressCallback
 from ppia_fast.workflows.evaluate_result import EvaluateResult
 from ppia_fast.workflows.keywords import require_known
+from ppia_fast.workflows.result import write_result
 from ppia_fast.workflows.training import (
     TRAINING,
     describe_training,
@@ -107,11 +108,10 @@ def evaluate(
         preparation=prepare.record_,
         background=prepare.get_feature_names_out(),
     )
-    notes = [*describe_training(cohort, prepare), *study.describe_copies()]
+    notes = [
+        *describe_training(cohort, prepare),
+        *describe_copies(cohort.expression.index, study.copies),
+    ]
     result = EvaluateResult(**vars(findings), notes=notes, record=record)
-    if folder.path is not None:
-        notify(progress, Progress("writing"))
-        folder.write(
-            record, findings.tables() | ({"report.html": result.report()} if report else {})
-        )
+    write_result(result, folder, report, progress)
     return result

@@ -22,6 +22,9 @@ class EvaluateResult(Findings):
     notes: list[str]
     record: dict[str, Any]
 
+    def files(self) -> dict[str, pd.DataFrame]:
+        return self.tables()
+
     def report(self) -> str:
         """The content of `report.html`."""
         return report.evaluate_page(self, record=self.record, notes=self.notes)

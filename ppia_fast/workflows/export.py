@@ -5,16 +5,18 @@ from typing import Any
 
 from sklearn.base import clone
 
-from ppia_fast.errors import SettingsError
+from ppia_fast.errors import SettingsError, TooLargeError
 from ppia_fast.io import edge_columns
 from ppia_fast.io.output import PathLike, ResultFile, result_record
-from ppia_fast.progress import ProgressCallback
+from ppia_fast.lp import ModelOptions, whole
+from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.workflows.keywords import require_known
 from ppia_fast.workflows.training import (
     TRAINING,
     describe_training,
     load_training,
     pipeline_settings,
+    problem_size,
 )
 
 
@@ -55,11 +57,13 @@ def export(
     cohort, model = load_training(expression, labels, network, options, progress, genes_from)
     prepare, selector = clone(model.prepare), clone(model.selector)
     prepared = prepare.fit_transform(cohort.expression)
+    _require_room(problem_size(cohort, prepare), ModelOptions(features=selector.features))
     solver = selector.build_solver(prepared, cohort.labels, progress=progress)
     alpha, C = selector.alpha, selector.C
     if alpha is None or C is None:
         solution = solver.solve(alpha, C)
         alpha, C = solution.alpha, solution.C
+    notify(progress, Progress("writing"))
     file.write(lambda path: solver.export(path, alpha, C))
 
     settings = pipeline_settings(model) | {"seed": seed}
@@ -76,3 +80,15 @@ def export(
     )
     record["files"] = [file.path.name]
     return ExportResult(record, describe_training(cohort, prepare))
+
+
+def _require_room(size: dict[str, int], options: ModelOptions) -> None:
+    """Refuse before calibrating, which takes long on just such cohorts."""
+    rows, features = size["samples"] * size["classes"], options.count(size["edges"], size["genes"])
+    try:
+        whole.require_room(rows, features)
+    except TooLargeError as error:
+        raise TooLargeError(
+            f"The program, of {rows:,} rows by {features:,} features, is too large to build for "
+            "export. Keep fewer genes with --min-entropy or --genes-from. select has no such limit."
+        ) from error

@@ -10,7 +10,7 @@ import pandas as pd
 from ppia_fast.enrichment import GeneList, enrich_lists
 from ppia_fast.errors import SettingsError
 from ppia_fast.evaluation.metrics import score
-from ppia_fast.folds import FoldCount, make_folds
+from ppia_fast.folds import FoldCount, describe_copies, group_copies, make_folds
 from ppia_fast.io import Cohort, load_cohort
 from ppia_fast.io.cells import as_text
 from ppia_fast.io.gene_sets import GeneSets, read_gene_sets
@@ -24,6 +24,7 @@ from ppia_fast.prepare import Prepare
 from ppia_fast.progress import Progress, ProgressCallback, notify
 from ppia_fast.workflows.keywords import READING, keywords_of, require_known
 from ppia_fast.workflows.pairs_result import CrossValidation, PairRules
+from ppia_fast.workflows.result import write_result
 
 _PREPARING = keywords_of(Prepare)
 
@@ -81,7 +82,8 @@ def find_pair_rules(
     notify(progress, Progress("reading"))
     cohort = load_cohort(expression, labels, network, case=case, **options)
     case = as_text(case)
-    study, control = _study(cohort, case, Prepare(transform, **preparing))
+    groups, copies = group_copies(cohort.expression.to_numpy(), cohort.groups)
+    study, control = _study(cohort, case, groups, Prepare(transform, **preparing))
     names = np.where(study.is_case, case, control)
     splits = make_folds(names, study.groups, folds=folds, seed=seed) if top else []
     prepared = study.prepared()
@@ -119,7 +121,7 @@ def find_pair_rules(
         expression=pd.DataFrame(prepared.values[:, in_rules], index, prepared.genes[in_rules]),
         labels=pd.Series(names, index, name="label"),
         options=rule_options,
-        reading=[*cohort.summary(), *prepared.step.summary()],
+        reading=[*cohort.summary(), *prepared.step.summary(), *describe_copies(index, copies)],
     )
     settings = {"case": case, **asdict(rule_options), "folds": folds, "threads": threads}
     settings |= {"groups": options.get("groups"), **study.prepare.get_params()}
@@ -130,18 +132,16 @@ def find_pair_rules(
             "pairs", settings, reading, **result.findings(), preparation=prepared.step.record_
         )
     )
-    if folder.path is not None:
-        notify(progress, Progress("writing"))
-        page = {"report.html": result.report()} if report else {}
-        folder.write(result.record, result.files() | page)
+    write_result(result, folder, report, progress)
     return result
 
 
-def _study(cohort: Cohort, case: str, prepare: Prepare) -> tuple[Study, str]:
+def _study(
+    cohort: Cohort, case: str, groups: np.ndarray | None, prepare: Prepare
+) -> tuple[Study, str]:
     """The cohort as cases and controls, and the controls' name."""
     assert cohort.labels is not None  # load_cohort refuses a case without labels.
     is_case = (cohort.labels == case).to_numpy()
-    groups = None if cohort.groups is None else cohort.groups.to_numpy()
     study = Study(cohort.expression, is_case, cohort.network, groups, prepare)
     return study, cohort.labels[~is_case].iloc[0]
 

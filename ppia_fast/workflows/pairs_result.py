@@ -12,6 +12,7 @@ from ppia_fast.enrichment import Enrichment
 from ppia_fast.errors import SettingsError
 from ppia_fast.evaluation.metrics import Scores
 from ppia_fast.pairs.options import RuleOptions
+from ppia_fast.report.cytoscape import NETWORK_FILE
 from ppia_fast.wording import counted
 from ppia_fast.workflows.result import text_table
 
@@ -123,7 +124,7 @@ class PairRules:
             tables["predictions.tsv"] = self.cross_validation.predictions
         if self.enrichment:
             tables |= self.enrichment.tables()
-        return {**tables, "network.graphml": report.network_graphml(self.rules)}
+        return {**tables, NETWORK_FILE: report.network_graphml(self.rules)}
 
     def report(self) -> str:
         """The content of `report.html`."""

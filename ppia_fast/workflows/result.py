@@ -1,7 +1,15 @@
-"""What every workflow returns."""
+"""What every workflow returns, and how it reaches the result folder."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ppia_fast.progress import Progress, ProgressCallback, notify
+
+if TYPE_CHECKING:  # The command line loads this module, and must start without pandas.
+    from ppia_fast.io.output import ResultFolder
+    from ppia_fast.io.output_formats import Content
 
 
 class Result(Protocol):
@@ -11,6 +19,27 @@ class Result(Protocol):
 
     def summary(self) -> str:
         """What the command prints for a person."""
+
+
+class ResultWithReport(Result, Protocol):
+    def files(self) -> Mapping[str, Content]:
+        """All but the report and `result.json`, by their names in the result folder."""
+
+    def report(self) -> str:
+        """The content of `report.html`."""
+
+
+def write_result(
+    result: ResultWithReport, folder: ResultFolder, report: bool, progress: ProgressCallback | None
+) -> None:
+    if folder.path is None:
+        return
+    files = dict(result.files())
+    if report:
+        notify(progress, Progress("drawing the report"))
+        files["report.html"] = result.report()
+    notify(progress, Progress("writing"))
+    folder.write(result.record, files)
 
 
 def text_table(

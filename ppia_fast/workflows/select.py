@@ -12,8 +12,9 @@ from ppia_fast.io import Cohort
 from ppia_fast.io.gene_sets import read_gene_sets
 from ppia_fast.io.output import PathLike, ResultFolder
 from ppia_fast.model import Model
-from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.progress import ProgressCallback
 from ppia_fast.workflows.keywords import require_known
+from ppia_fast.workflows.result import write_result
 from ppia_fast.workflows.select_result import DryRun, SelectResult
 from ppia_fast.workflows.training import TRAINING, load_training, pipeline_settings
 
@@ -106,21 +107,8 @@ def select(
         panel = GeneList("panel", result.genes, result.background)
         found = enrich_lists([panel], sets, gene_map=options.get("gene_map", ()))
         result = replace(result, enrichment=found)
-    write_selection(result, folder, report, progress)
+    write_result(result, folder, report, progress)
     return result
-
-
-def write_selection(
-    result: SelectResult, folder: ResultFolder, report: bool, progress: ProgressCallback | None
-) -> None:
-    if folder.path is None:
-        return
-    files = result.files()
-    if report:
-        notify(progress, Progress("drawing the report"))
-        files["report.html"] = result.report()
-    notify(progress, Progress("writing"))
-    folder.write(result.record, files)
 
 
 def _explain_empty_panel(cohort: Cohort, model: Model) -> PpiaError:

@@ -17,6 +17,7 @@ from ppia_fast.lp import Solution
 from ppia_fast.model import Model
 from ppia_fast.model_file import MODEL_FILE
 from ppia_fast.prepare import Prepare
+from ppia_fast.report.cytoscape import NETWORK_FILE
 from ppia_fast.wording import counted
 from ppia_fast.workflows.result import text_table
 from ppia_fast.workflows.training import describe_training, problem_size
@@ -171,7 +172,7 @@ class SelectResult:
             "biomarkers.tsv": self.biomarkers,
             "features.tsv": pd.concat([samples, self.features], axis=1),
             "distances.tsv": pd.concat([samples, self.distances], axis=1),
-            "network.graphml": report.network_graphml(self.biomarkers),
+            NETWORK_FILE: report.network_graphml(self.biomarkers),
             MODEL_FILE: self.model.to_dict(),
         }
         if self.tuning is not None:

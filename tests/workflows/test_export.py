@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from ppia_fast import export, select
-from ppia_fast.errors import OutputExistsError, SettingsError, UnboundedError
+from ppia_fast.errors import OutputExistsError, SettingsError, TooLargeError, UnboundedError
 from tests.named_cohort import named_cohort
 
 COHORT = named_cohort(24, 2, 60, 100)
@@ -21,6 +21,14 @@ def test_another_solver_finds_the_same_panel_in_the_file(tmp_path, options):
     names = np.array(solver.getLp().col_names_)[np.array(solver.getSolution().col_value) > 1e-4]
     panel = [features[int(name[2:])] for name in names if name.startswith("w_")]
     assert sorted(panel) == sorted(biomarker["genes"] for biomarker in selected["biomarkers"])
+
+
+def test_a_program_too_large_to_build_is_refused_before_calibrating(tmp_path, monkeypatch):
+    monkeypatch.setattr("ppia_fast.lp.whole._BYTES_PER_ENTRY", 10**12)
+    seen = []
+    with pytest.raises(TooLargeError, match="48 rows by 160 features"):
+        export(*COHORT, out=tmp_path / "lp.mps", progress=seen.append)
+    assert [progress.stage for progress in seen] == ["reading"]
 
 
 def test_refusals_leave_the_earlier_file(tmp_path):

@@ -74,6 +74,17 @@ def test_a_scatter_reproduces_its_rules_counts(result):
         result.scatter(3)
 
 
+def test_copies_of_a_sample_share_a_fold_and_move_together_in_permutations():
+    X, labels, network = make_cohort(samples=12, genes=60)
+    names = [f"{name}-{copy}" for copy in range(8) for name in X.index]
+    X, labels = (pd.concat([table] * 8).set_axis(names) for table in (X, labels))
+    found = find_pair_rules(X, labels, network, case="cancer", **QUICK)
+    folds = found.cross_validation.predictions["fold"].to_numpy().reshape(8, 12)
+    assert (folds == folds[0]).all()
+    assert not set(found.rules["gene_2"]) - {"CAV1"}
+    assert "'s0-0 = s0-1'" in found.summary()
+
+
 def test_threads_change_nothing(result):
     serial = find_pair_rules(*make_cohort(), case="cancer", threads=1, **QUICK).record
     assert serial["settings"]["threads"] == 1
