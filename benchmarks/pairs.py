@@ -1,22 +1,19 @@
-"""Time the permutation test beside a BLAS version, then `pairs` and `enrich` as a whole.
+"""Time the permutation test beside a BLAS version, then `enrich` on the rules' genes.
 
 PPIA_FAST_DATA=FOLDER python -m benchmarks.pairs [liver] [breast]
 """
 
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from scipy.stats import hypergeom
 
-from ppia_fast import enrich, load_cohort
+from ppia_fast import enrich, find_pair_rules, load_cohort
 from ppia_fast.io import edge_columns
 from ppia_fast.kernels.threads import serial_blas, thread_map, usable_cores
 from ppia_fast.pairs.options import RuleOptions
@@ -93,15 +90,10 @@ def measure(data: Path, name: str) -> None:
     np.testing.assert_allclose(found, expected, rtol=1e-8)
     print(f"  permutation test {ours:.2f} s, BLAS {blas:.2f} s, ratio {blas / ours:.1f}")
 
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "ppia_fast", "pairs", files[0], "--labels", files[1]]
-        command += ["--network", data / NETWORK, "--case", CASES[name], "--out", out, "--overwrite"]
-        for options in ([], ["--no-report"]):
-            run = partial(subprocess.run, command + options, check=True, capture_output=True)
-            print(f"  whole command {' '.join(['pairs', *options])} {timed(run, runs=2)[0]:.1f} s")
-        seconds, result = timed(lambda: enrich(out, data / GO_SETS), runs=2)
-        sizes = [counts["genes"] for counts in result.enrichment.lists.values()]
-        print(f"  enrich() of signatures of {sizes} genes against GO {seconds:.2f} s")
+    found_rules = find_pair_rules(*files, data / NETWORK, case=CASES[name], top=0)
+    seconds, result = timed(lambda: enrich(found_rules, data / GO_SETS), runs=2)
+    sizes = [counts["genes"] for counts in result.enrichment.lists.values()]
+    print(f"  enrich() of signatures of {sizes} genes against GO {seconds:.2f} s")
 
 
 if __name__ == "__main__":

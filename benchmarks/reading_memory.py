@@ -13,18 +13,14 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.text_tables import write_table
+from benchmarks.text_tables import write_cohort
 from ppia_fast import simulate_cohort
 
 GENES, CLASSES = 20_000, 2
 
 
-def write_cohort(folder: Path, samples: int) -> None:
-    X, y, edges = simulate_cohort(samples, CLASSES, GENES, dtype="float32")
-    write_table(folder / "expression.tsv", X.T, "gene", "G", "S")
-    labels = "".join(f"S{sample}\tclass {label}\n" for sample, label in enumerate(y))
-    (folder / "labels.tsv").write_text("sample\tlabel\n" + labels)
-    (folder / "network.tsv").write_text("".join(f"G{a}\tG{b}\n" for a, b in edges))
+def simulate_files(folder: Path, samples: int) -> None:
+    write_cohort(folder, *simulate_cohort(samples, CLASSES, GENES, dtype="float32"))
 
 
 def run_select(folder: Path, *options: str) -> tuple[float, int]:
@@ -47,7 +43,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             # In another process, because a child's peak starts from that of its parent.
             with ProcessPoolExecutor(1) as pool:
-                pool.submit(write_cohort, Path(name), samples).result()
+                pool.submit(simulate_files, Path(name), samples).result()
             reading, _ = run_select(Path(name), "--dry-run")
             seconds, peak = run_select(Path(name), "--out", "result")
         matrix = 8 * samples * GENES

@@ -17,3 +17,11 @@ def write_table(path: Path, values: np.ndarray, corner: str, rows: str, columns:
             for row, line in enumerate(block, start):
                 file.write(f"\n{rows}{row}".encode() + line.tobytes().replace(b"\0", b""))
         file.write(b"\n")
+
+
+def write_cohort(folder: Path, X: np.ndarray, y: np.ndarray, edges: np.ndarray) -> None:
+    """Write a simulated cohort as `expression.tsv`, `labels.tsv` and `network.tsv`."""
+    write_table(folder / "expression.tsv", X.T, "gene", "G", "S")
+    labels = "".join(f"S{sample}\tclass {label}\n" for sample, label in enumerate(y))
+    (folder / "labels.tsv").write_text("sample\tlabel\n" + labels)
+    (folder / "network.tsv").write_text("".join(f"G{a}\tG{b}\n" for a, b in edges))
