@@ -10,7 +10,7 @@ from ppia_fast.lp.descent import optimise
 from ppia_fast.lp.iterate import Iterate
 from ppia_fast.lp.monitor import Monitor
 from ppia_fast.lp.program import Program
-from ppia_fast.lp.twins import tied_columns
+from ppia_fast.lp.twins import has_other_ties
 
 DEFAULT_SIZE = 10
 """The fewest features that calibration settles for."""
@@ -92,7 +92,7 @@ def calibrate(start: Iterate, size: int, threshold: float, monitor: Monitor) -> 
 
 def make_repeatable(setting: Setting, monitor: Monitor) -> Setting:
     """Where optima are tied, take the one that these `alpha` and `C` give from a cold start."""
-    if monitor.expired or not len(tied_columns(setting.point, setting.price)):
+    if monitor.expired or not has_other_ties(setting.point, setting.price):
         return setting
     start = cold_start(setting.point.program, setting.alpha / setting.C)
     point = optimise(start, setting.price, monitor)

@@ -31,6 +31,7 @@ _STEP_LENGTHS = (0.7, 0.45, 0.2, 0.0)
 _ROUNDS_PER_SHORTLIST = 2
 _MANY_WRONG = 0.3  # batches of columns, enough to try flipping them
 _CRAWL = 0.01  # of the gap, gained in a round
+_STALLS_TO_DISTRUST = 3  # the dense method, and then each of HiGHS's settings in turn
 _MAX_STALLS = 9
 _MAX_ROUNDS = 1000
 
@@ -152,9 +153,10 @@ class _Descent:
     def _solve(self, working_set: WorkingSet, point: Iterate, gap: float) -> Iterate:
         problem, start, kernels = working_set.problem, working_set.start, self.program.kernels
         checkpoint = self.monitor.checkpoint
-        if gap < _FINISHING_GAP or problem.matrix.size * min(problem.matrix.shape) < _SIMPLEX_WORK:
+        is_small = problem.matrix.size * min(problem.matrix.shape) < _SIMPLEX_WORK
+        if is_small or gap < _FINISHING_GAP or self.stalls >= _STALLS_TO_DISTRUST:
             problem = replace(problem, matrix=kernels.to_host(problem.matrix))
-            attempt = min(self.stalls // 3, len(highs.ATTEMPTS) - 1)
+            attempt = min(self.stalls // _STALLS_TO_DISTRUST, len(highs.ATTEMPTS) - 1)
             answer = settle_vertex(problem, start, attempt, checkpoint)
             return working_set.lift(answer, is_vertex=True)
         answer = find_active_set(

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from ppia_fast.errors import SettingsError
 
@@ -39,6 +39,13 @@ class ModelOptions:
         require_positive("gene_cost (lambda)", self.gene_cost)
         if not 0 <= self.threshold < 1:
             raise SettingsError(f"threshold must be at least 0 and below 1, not {self.threshold}.")
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> Self:
+        names = [field.name for field in fields(cls)]
+        if unknown := sorted(keywords.keys() - names):
+            raise SettingsError(f"There is no option {unknown[0]!r}. The model's are {names}.")
+        return cls(**keywords)
 
     def count(self, edges: int, genes: int) -> int:
         """How many features may be selected."""

@@ -47,7 +47,7 @@ class Solver:
         progress: ProgressCallback | None = None,
         **model_options: Any,
     ) -> None:
-        self.options = options = ModelOptions(**model_options)
+        self.options = options = ModelOptions.from_keywords(model_options)
         if method not in ("auto", "full"):
             raise SettingsError(f"method must be 'auto' or 'full', not {method!r}.")
         matrix = checks.as_matrix(X)
@@ -102,7 +102,8 @@ class Solver:
             elif alpha is None or C is None:
                 raise SettingsError("Give both alpha and C, or neither to have them calibrated.")
             elif n_features is not None or nu is not None:
-                raise SettingsError("alpha and C settle the panel, so leave out n_features and nu.")
+                extra = "n_features" if nu is None else "nu"
+                raise SettingsError(f"alpha and C settle the panel, so leave out {extra}.")
             else:
                 start = self._start(self._nu_of(alpha, C, monitor))
                 setting = Setting(float(alpha), float(C), start)

@@ -59,6 +59,7 @@ def test_bad_arrays_are_named(arrays, message):
         ({"method": "fast"}, "'fast'"),
         ({"device": "tpu"}, "'tpu'"),
         ({"centre": "mode"}, "'mode'"),
+        ({"center": "mean"}, "no option 'center'.*centre"),
         ({"gene_cost": 0}, "lambda"),
         ({"threshold": 1}, "threshold"),
         ({"threads": 0}, "threads"),

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ppia_fast
 from ppia_fast.lp import descent
+from ppia_fast.lp.hinge import HingePoint
 from tests.lp.slow_program import SlowProgram, random_cohort
 
 OPTIONS = {
@@ -64,6 +65,16 @@ def test_the_dense_method_leads_to_the_same_optimum(seed, options, alpha):
         patch.setattr(descent, "_SIMPLEX_WORK", 0)
         solution = ppia_fast.solve(*cohort, alpha, alpha / 7.5, **options)
     assert_optimal(solution, SlowProgram(*cohort, **options))
+
+
+def test_highs_takes_over_when_the_dense_method_gets_nowhere(monkeypatch):
+    def stuck(kernels, problem, start, **_):
+        return HingePoint(start, np.full(len(start), 0.5))
+
+    monkeypatch.setattr(descent, "_SIMPLEX_WORK", 0)
+    monkeypatch.setattr(descent, "find_active_set", stuck)
+    cohort = random_cohort(1)
+    assert_optimal(ppia_fast.solve(*cohort, 9, 2), SlowProgram(*cohort))
 
 
 @pytest.mark.parametrize(
