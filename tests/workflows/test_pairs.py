@@ -68,7 +68,7 @@ def test_accuracy_after_selection_is_scikit_learns(result):
 def test_a_scatter_reproduces_its_rules_counts(result):
     for rule in result.rules.itertuples():
         scatter = result.scatter(rule.rank)
-        inside = ((scatter.points > scatter.thresholds) == scatter.states).all(axis=1)
+        inside = ((scatter.points.to_numpy() > scatter.thresholds) == scatter.states).all(axis=1)
         assert scatter.labels[inside].tolist() == [scatter.predicts] * 30
     with pytest.raises(SettingsError, match="rank 3"):
         result.scatter(3)

@@ -22,14 +22,12 @@ def inputs_section(record: Mapping[str, Any], notes: Sequence[str]) -> Section:
 
 def _blocks(record: Mapping[str, Any], notes: Sequence[str]) -> Iterator[Block]:
     yield Bullets(notes)
-    files = pd.DataFrame(
-        {
-            "role": role,
-            "name": PurePath(source.get("path") or "a table in memory").name,
-            "sha256": source.get("sha256"),
-        }
+    rows = [
+        (role, PurePath(source.get("path") or "a table in memory").name, source.get("sha256"))
         for role, source in record["inputs"].items()
-    )
+    ]
+    # As objects, since pandas' own text type refuses a file name that is not UTF-8.
+    files = pd.DataFrame(rows, columns=list(_FILES), dtype=object)
     settings = pd.DataFrame(record["settings"].items(), columns=list(_SETTINGS), dtype=object)
     tables = [tabulate(files, _FILES), tabulate(settings, _SETTINGS)]
     yield Folded("Files and settings", [table for table in tables if table.rows])
