@@ -6,6 +6,7 @@ boxed, one pivot can carry many samples across a boundary.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import highspy
 import numpy as np
@@ -18,16 +19,33 @@ _STATUS = highspy.HighsBasisStatus
 _STATUSES = np.array([_STATUS.kLower, _STATUS.kUpper, _STATUS.kBasic], dtype=object)
 _LOWER, _UPPER, _BASIC = range(3)
 _ROUNDING = 1e-13
+_LARGEST_ENTRY = 1e3
 
 
 def settle_vertex(
-    problem: HingeProblem, start: HingePoint | None, attempt: int, checkpoint: Callable[[], None]
+    problem: HingeProblem, start: HingePoint, attempt: int, checkpoint: Callable[[], None]
 ) -> HingePoint:
     """Solve `problem`, whose matrix is on the host, from the basis that `start` suggests."""
+    # Without min-max scaling a weight of 1e-10 can matter, and tolerances would swallow it.
+    sizes = np.maximum(abs(problem.matrix).max(axis=0) / _LARGEST_ENTRY, 1)
+    scaled = replace(
+        problem,
+        matrix=problem.matrix / sizes,
+        costs=problem.costs / sizes,
+        limits=problem.limits * sizes,
+    )
+    factors = np.append(sizes, np.ones(len(problem.caps)))
+    answer = _solve(scaled, replace(start, values=start.values * factors), attempt, checkpoint)
+    return replace(answer, values=answer.values / factors)
+
+
+def _solve(
+    problem: HingeProblem, start: HingePoint | None, attempt: int, checkpoint: Callable[[], None]
+) -> HingePoint:
     height, width = problem.matrix.shape
     if width > height:
         start = start and start.rolled(height)
-        return settle_vertex(problem.dual(), start, attempt, checkpoint).rolled(width)
+        return _solve(problem.dual(), start, attempt, checkpoint).rolled(width)
     model = highs.new_model(attempt)
     try:
         _load(model, problem)
@@ -37,7 +55,7 @@ def settle_vertex(
     except SolverError:
         if attempt + 1 == len(highs.ATTEMPTS):
             raise
-        return settle_vertex(problem, None, attempt + 1, checkpoint)
+        return _solve(problem, None, attempt + 1, checkpoint)
     values, upper = np.concatenate([x, columns[:height]]), problem.upper
     values[values < _ROUNDING] = 0
     values = np.where(values > upper - _ROUNDING, upper, values)
