@@ -16,7 +16,6 @@ _SMALLEST_JOB = 15_000_000
 _LARGEST_JOB = 200_000_000
 _JOBS_PER_PASS = 32
 _PACKING_COST = 6  # of copying a value into a tile, against one visit to it
-_GRAM_SPEEDUP = 12  # of a multiply-add in BLAS, against one visit
 
 
 def _cut(count: int, work_per_item: int) -> list[slice]:
