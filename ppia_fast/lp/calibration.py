@@ -15,9 +15,9 @@ from ppia_fast.lp.twins import has_other_ties
 DEFAULT_SIZE = 10
 """The fewest features that calibration settles for."""
 
-_NU_PER_CLASS_SIZE = 0.4
+_NU_PER_CLASS_SIZE = 0.6
 _NU_GROWTH = 1.5
-_SAFE_NU, _LAST_NU = 0.5, 0.95  # of the unbounded limit: at the start, and at most
+_SAFE_NU, _LAST_NU = 0.75, 0.95  # of the unbounded limit: at the start, and at most
 _ALPHA_RATIOS = tuple(1 + 0.02 * 2.0**step for step in range(20))  # alpha / alpha_0
 _KEPT_SHARE = 0.8
 
