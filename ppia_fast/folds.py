@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppia_fast.errors import InputError, SettingsError
+from ppia_fast.setting_checks import whole_number
 from ppia_fast.wording import examples
 
 FoldCount = int | Literal["loo"]
@@ -51,10 +52,10 @@ def make_folds(
             raise SettingsError("Leave-one-out has only one split, so repeats must be 1.")
         count = len(units)
     else:
-        count = _whole_number("folds", folds, least=2)
+        count = whole_number("folds", folds, least=2)
         if count > len(units):
             raise SettingsError(f"{count} folds cannot be made from {len(units)} {units.noun}s.")
-    _refuse_too_many(count * _whole_number("repeats", repeats, least=1))
+    _refuse_too_many(count * whole_number("repeats", repeats, least=1))
 
     result = []
     for repeat in range(repeats):
@@ -70,7 +71,7 @@ def make_subsamples(
     labels: ArrayLike, groups: ArrayLike | None = None, *, count: int, seed: int = 0
 ) -> list[np.ndarray]:
     """Draw `count` independent subsamples: four fifths of each class, in whole groups."""
-    _refuse_too_many(_whole_number("The number of subsamples", count, least=1))
+    _refuse_too_many(whole_number("The number of subsamples", count, least=1))
     units = _Units(labels, groups)
     parts = min(round(1 / (1 - SUBSAMPLE_SHARE)), len(units))
     result = []
@@ -181,13 +182,7 @@ def _number(groups: ArrayLike, samples: int) -> np.ndarray:
 
 
 def _random(seed: int, draw: int) -> np.random.Generator:
-    return np.random.default_rng([_whole_number("seed", seed, least=0), draw])
-
-
-def _whole_number(name: str, value: object, least: int) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise SettingsError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
+    return np.random.default_rng([whole_number("seed", seed, least=0), draw])
 
 
 def _refuse_too_many(splits: int) -> None:

@@ -19,8 +19,9 @@ from ppia_fast.io.output import PathLike, ResultFile
 from ppia_fast.kernels.threads import serial_blas, thread_count, thread_map
 from ppia_fast.model_file import SavedModel
 from ppia_fast.prepare import Prepare
-from ppia_fast.prepare.align import Alignment, require_method
+from ppia_fast.prepare.align import METHODS, Alignment
 from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.setting_checks import require_choice
 from ppia_fast.wording import counted, examples
 
 MAX_MISSING_GENES = 0.25
@@ -133,7 +134,7 @@ class Model(ClassifierMixin, BaseEstimator):
     def fit(
         self, X: pd.DataFrame, y: ArrayLike, *, progress: ProgressCallback | None = None
     ) -> Self:
-        require_method(self.align)
+        require_choice("align", self.align, METHODS)
         labels = np.asarray(labels_in_sample_order(X, y))
         notify(progress, Progress("preparing"))
         self.prepare_ = clone(Prepare() if self.prepare is None else self.prepare)
@@ -178,7 +179,7 @@ class Model(ClassifierMixin, BaseEstimator):
     ) -> Measurements:
         """The biomarkers' values in new samples, and what it took to get them."""
         check_is_fitted(self, "classifier_")
-        require_method(self.align)
+        require_choice("align", self.align, METHODS)
         samples = _as_samples(X)
         missing = samples.reindex(columns=self.genes_[np.unique(self.panel_.columns)]).isna()
         self._require_enough_genes(missing)

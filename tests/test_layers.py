@@ -21,7 +21,7 @@ LAYERS = [
     {"io", "prepare"},
     {"lp"},
     {"kernels", "simulation"},
-    {"progress", "wording"},
+    {"progress", "setting_checks", "wording"},
     {"errors", "__version__"},
 ]
 SOURCES = sorted(PACKAGE.rglob("*.py")) + sorted(PACKAGE.rglob("*.pyi"))

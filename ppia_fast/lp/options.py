@@ -1,10 +1,10 @@
 """The variants of the model that the paper describes."""
 
-import math
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self, get_args
 
 from ppia_fast.errors import SettingsError
+from ppia_fast.setting_checks import require_choice, require_positive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +33,8 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            choices, value = get_args(field.type), getattr(self, field.name)
-            if choices and value not in choices:
-                raise SettingsError(f"{field.name} must be one of {choices}, not {value!r}.")
+            if choices := get_args(field.type):
+                require_choice(field.name, getattr(self, field.name), choices)
         require_positive("gene_cost (lambda)", self.gene_cost)
         if not 0 <= self.threshold < 1:
             raise SettingsError(f"threshold must be at least 0 and below 1, not {self.threshold}.")
@@ -50,8 +49,3 @@ class ModelOptions:
     def count(self, edges: int, genes: int) -> int:
         """How many features may be selected."""
         return {"both": edges + genes, "genes": genes, "edges": edges}[self.features]
-
-
-def require_positive(name: str, value: float) -> None:
-    if not 0 < value < math.inf:
-        raise SettingsError(f"{name} must be a positive, finite number, not {value}.")

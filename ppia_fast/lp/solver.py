@@ -4,7 +4,6 @@ import math
 import os
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +21,11 @@ from ppia_fast.lp.featurisation import featurise
 from ppia_fast.lp.iterate import Iterate
 from ppia_fast.lp.memory import require_memory, solver_bytes
 from ppia_fast.lp.monitor import Monitor, OutOfTimeError
-from ppia_fast.lp.options import ModelOptions, require_positive
+from ppia_fast.lp.options import ModelOptions
 from ppia_fast.lp.panel import Panel
 from ppia_fast.lp.solution import Solution
 from ppia_fast.progress import Progress, ProgressCallback, notify
+from ppia_fast.setting_checks import require_choice, require_positive, whole_number
 
 
 class Solver:
@@ -48,8 +48,7 @@ class Solver:
         **model_options: Any,
     ) -> None:
         self.options = options = ModelOptions.from_keywords(model_options)
-        if method not in ("auto", "full"):
-            raise SettingsError(f"method must be 'auto' or 'full', not {method!r}.")
+        require_choice("method", method, ("auto", "full"))
         matrix = checks.as_matrix(X)
         samples, genes = matrix.shape
         self.classes, labels = checks.encode_labels(y, samples)
@@ -186,8 +185,8 @@ class Solver:
         return cold_start(self._program, nu) if self._latest is None else self._latest.with_nu(nu)
 
     def _calibrate(self, nu: float | None, n_features: int | None, monitor: Monitor) -> Setting:
-        if n_features is not None and not (isinstance(n_features, Integral) and n_features > 0):
-            raise SettingsError(f"n_features must be a whole number from 1 up, not {n_features!r}.")
+        if n_features is not None:
+            whole_number("n_features", n_features, least=1)
         start = self._start(self.default_nu if nu is None else self._checked_nu(nu))
         size, threshold = max(n_features or 0, calibration.DEFAULT_SIZE), self.options.threshold
         monitor.stage = "calibrating"

@@ -1,9 +1,9 @@
 """What makes a state a rule. Light, so that the command line can read the defaults."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 from ppia_fast.errors import SettingsError, TooLargeError
+from ppia_fast.setting_checks import whole_number
 
 MAX_PERMUTATIONS = 10**8
 
@@ -31,10 +31,7 @@ class RuleOptions:
             if not 0 < (value := getattr(self, name)) <= 1:
                 raise SettingsError(f"{name} must be above 0 and at most 1, not {value}.")
         for name, least in (("permutations", 1), ("top", 0), ("seed", 0)):
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise SettingsError(
-                    f"{name} must be a whole number of at least {least}, not {value!r}."
-                )
+            whole_number(name, getattr(self, name), least)
         if self.permutations > MAX_PERMUTATIONS:
             raise TooLargeError(
                 f"The limit is {MAX_PERMUTATIONS:,} permutations, not {self.permutations:,}."

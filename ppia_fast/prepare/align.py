@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ppia_fast.errors import InputError, SettingsError
+from ppia_fast.errors import InputError
 
 Values = NDArray[np.floating]
 
@@ -117,11 +117,6 @@ class Alignment:
                 f"gene levels, where they reach {self.agreement:.2f}. The usual causes are "
                 "per-gene z-scores, log ratios, and values that slipped against their gene names"
             )
-
-
-def require_method(method: str) -> None:
-    if method not in METHODS:
-        raise SettingsError(f"align must be one of {METHODS}, not {method!r}.")
 
 
 def _deal(quantiles: Values, values: Values) -> Values:

@@ -54,7 +54,7 @@ def test_bad_arrays_are_named(arrays, message):
         ({"alpha": -1, "C": 1}, "alpha must be"),
         ({"alpha": 1, "C": np.nan}, "C must be"),
         ({"alpha": 1, "C": 1, "n_features": 3}, "leave out n_features"),
-        ({"n_features": 0}, "from 1 up"),
+        ({"n_features": 0}, "at least 1"),
         ({"n_features": 2.5}, "whole number"),
         ({"method": "fast"}, "'fast'"),
         ({"device": "tpu"}, "'tpu'"),
