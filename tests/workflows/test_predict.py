@@ -92,6 +92,7 @@ def test_a_leukemia_model_carries_over_to_another_chip(data_folder):
     result = predict(model, new.expression, new.labels)
     assert list(result.record["refused"]) == ["AML_24"]  # Its values are out of step in this copy.
     assert result.record["accuracy"] >= 0.9
+    assert (result.predictions["predicted"].to_numpy() == new.labels.to_numpy()).mean() >= 0.9
     myeloid = (new.labels == "AML").to_numpy()
     alone = predict(model, new.expression[myeloid]).predictions["predicted"]
     assert list(alone) == list(result.predictions["predicted"][myeloid])
