@@ -81,7 +81,11 @@ def calibrate(start: Iterate, size: int, threshold: float, monitor: Monitor) -> 
     for ratio in _ALPHA_RATIOS:
         # Rounded, so that the values can be typed back, and are the same on every device.
         C = _round(ratio * lowest / nu, 3)
-        point = optimise(point, price_of(C, point.program), monitor)
+        price = price_of(C, point.program)
+        promising = np.count_nonzero(point.gains > price)
+        if promising < min(size, np.count_nonzero(point.gains > 0)) and ratio < _ALPHA_RATIOS[-1]:
+            continue  # Too few would pay this price even if they did not compete.
+        point = optimise(point, price, monitor)
         if (count := len(selected(point, threshold))) > most:
             best, most = Setting(_round(nu * C, 12), C, point), count
         if most >= min(size, len(point.program)) or monitor.expired:

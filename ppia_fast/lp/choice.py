@@ -16,9 +16,9 @@ _NEGLIGIBLE_WEIGHT = 0.01  # of the usual one
 # Columns. A batch is `balanced_width`; free weights are between their bounds, full ones at 1.
 _FIRST_BATCHES = 0.22
 _SHORTLIST_BATCHES, _SHORTLIST_PER_USED = 8, 3
-_NEW_BATCHES, _NEW_PER_FREE, _NEW_PER_FULL = 0.3, 0.7, 5
+_NEW_BATCHES, _NEW_PER_FREE, _NEW_PER_FULL = 0.22, 0.55, 5
 _MOST_FULL_BATCHES = 5
-_FEW_WRONG = 0.1  # of those in use
+_FEW_WRONG = 3  # for each in use
 _SPARE_COLUMNS = 5
 _SPARE_PER_FREE, _LAST_SPARE_PER_FREE = 0.2, 0.05
 

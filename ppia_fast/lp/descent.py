@@ -24,7 +24,7 @@ from ppia_fast.lp.working_set import WorkingSet
 _OPTIMAL_GAP = 1e-9  # relative to the point's scale, like the next three
 _NO_ADVANTAGE = 1e-10
 _FINISHING_GAP = 2e-6
-_CLOSE_GAP = 3e-4
+_CLOSE_GAP = 1e-3
 _ROUGH_TOLERANCE, _CLOSE_TOLERANCE = 0.1, 1e-4  # of the dense method, before and within that gap
 _SIMPLEX_WORK = 5e5  # below this many entries x pivots, HiGHS beats the dense method
 _STEP_LENGTHS = (0.7, 0.45, 0.2, 0.0)

@@ -14,7 +14,7 @@ from ppia_fast.lp.hinge import HingePoint, HingeProblem
 
 _MAX_ITERATIONS = 60
 _STEP_BACK = 0.99
-_PUSH = 0.1  # how far inside its bounds a start is moved, as a share of its usual size
+_PUSH = 0.2  # how far inside its bounds a start is moved, as a share of its usual size
 _PRECISION = 1e-9
 
 
