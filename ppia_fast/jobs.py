@@ -32,8 +32,8 @@ Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SECONDS_WORTH_PROCESSES = 4.0
-"""About twice what they take to start."""
+SECONDS_WORTH_PROCESSES = 2.0
+"""A little over what they take to start."""
 
 
 @dataclass(frozen=True)
