@@ -82,8 +82,8 @@ def calibrate(start: Iterate, size: int, threshold: float, monitor: Monitor) -> 
         # Rounded, so that the values can be typed back, and are the same on every device.
         C = _round(ratio * lowest / nu, 3)
         price = price_of(C, point.program)
-        promising = np.count_nonzero(point.gains > price)
-        if promising < min(size, np.count_nonzero(point.gains > 0)) and ratio < _ALPHA_RATIOS[-1]:
+        promising, useful = (int((point.gains > least).sum()) for least in (price, 0))
+        if promising < min(size, useful) and ratio < _ALPHA_RATIOS[-1]:
             continue  # Too few would pay this price even if they did not compete.
         point = optimise(point, price, monitor)
         if (count := len(selected(point, threshold))) > most:
