@@ -27,6 +27,7 @@ from ppia_fast.wording import counted, examples
 MAX_MISSING_GENES = 0.25
 MAX_AFFECTED_BIOMARKERS = 0.5
 _SAMPLES_AT_ONCE = 256
+_PENALTY = 10.0
 
 
 def default_classifier() -> Pipeline:
@@ -34,9 +35,10 @@ def default_classifier() -> Pipeline:
 
     The panel was chosen to separate these very samples, so the penalty is stronger than usual.
     """
-    return make_pipeline(
-        StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000)
-    )
+    logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
+    # scikit-learn 1.10 replaces C with its inverse, and needs a newer Python than we do.
+    penalty = {"alpha": _PENALTY} if hasattr(logistic, "alpha") else {"C": 1 / _PENALTY}
+    return make_pipeline(StandardScaler(), logistic.set_params(**penalty))
 
 
 def fit_classifier(features: ArrayLike, labels: ArrayLike, classifier: Any = None) -> Any:

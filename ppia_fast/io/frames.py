@@ -86,7 +86,8 @@ def as_anndata(data: Any) -> Any:
             raise InputError(f"{data.name} has no matrix X, so it holds no expression values.")
         shape = store["X"].attrs.get("shape", getattr(store["X"], "shape", (0, 0)))
         limits.require_room(int(shape[0]), int(shape[1]), data.name)
-        return anndata.read_h5ad(file)
+        opened: Any = file  # anndata passes it on to h5py, though it is typed for paths.
+        return anndata.read_h5ad(opened)
 
 
 def text_columns(frame: pd.DataFrame) -> list[Column]:
