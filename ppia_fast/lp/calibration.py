@@ -111,8 +111,8 @@ def eliminate(setting: Setting, size: int, threshold: float, monitor: Monitor) -
     point, order = setting.point, selected(setting.point, threshold)
     while len(order) > size:
         kept = size if monitor.expired else max(size, int(_KEPT_SHARE * len(order)))
-        full = order[point.weights[order] == 1]
-        order[: len(full)] = full[np.argsort(-point.gains[full], kind="stable")]
+        is_full = point.weights[order] == 1
+        order[is_full] = order[is_full][np.argsort(-point.gains[order[is_full]], kind="stable")]
         rest = point.restrict(np.sort(order[:kept]))
         point = optimise(rest, setting.price, monitor, persist=True)
         order = selected(point, threshold)

@@ -7,6 +7,9 @@ from numpy.testing import assert_allclose
 
 import ppia_fast
 from ppia_fast.errors import UnboundedError
+from ppia_fast.lp import calibration
+from ppia_fast.lp.descent import optimise
+from ppia_fast.lp.monitor import Monitor
 from tests.lp.slow_program import SlowProgram, random_cohort
 
 
@@ -80,6 +83,23 @@ def test_n_features_is_optimal_among_its_candidates(size):
     expected = SlowProgram(*cohort(2)).optimum(solution.alpha, solution.C, candidates)
     assert solution.objective == pytest.approx(expected, abs=1e-6)
     assert solution.gap <= 1e-6
+
+
+def test_a_weight_a_hair_under_1_is_not_confused_with_those_at_1(monkeypatch):
+    solver = ppia_fast.Solver(*cohort(2))
+    crowded = solver.solve(200, 40)
+    point, candidates = solver._latest, []
+    weights = point.weights.copy()
+    weights[np.flatnonzero(weights == 1)[0]] -= 1e-12
+    setting = calibration.Setting(200, 40, point.with_weights(weights, point.distances))
+
+    def record(start, *arguments, **keywords):
+        candidates.append(start.program.features)
+        return optimise(start, *arguments, **keywords)
+
+    monkeypatch.setattr(calibration, "optimise", record)
+    calibration.eliminate(setting, len(crowded.panel) - 1, 1e-4, Monitor(None))
+    assert len(np.unique(candidates[0])) == len(crowded.panel) - 1
 
 
 def test_asking_for_more_features_than_exist_gives_the_useful_ones():
