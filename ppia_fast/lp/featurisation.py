@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppia_fast.kernels.interface import Affinities, Array, Deviations, Kernels
-from ppia_fast.lp.options import ModelOptions
+from ppia_fast.lp.options import POWERS, ModelOptions
 from ppia_fast.lp.panel import Panel
 from ppia_fast.lp.program import Program
 
@@ -64,7 +64,7 @@ def featurise(
     usable = kernels.to_host(spans > 0)
     if options.features != "both":
         usable &= is_edge == (options.features == "edges")
-    power, unit = 2 if options.deviation == "squared" else 1, 1.0
+    power, unit = POWERS[options.deviation], 1.0
     if options.scale == "minmax":
         spans[spans == 0] = np.inf  # A constant feature becomes 0.
         scales = 1 / spans**power

@@ -10,6 +10,7 @@ from ppia_fast.kernels.cpu import CpuKernels
 from ppia_fast.kernels.devices import on_host
 from ppia_fast.kernels.interface import Affinities
 from ppia_fast.lp.checks import as_matrix, lowest_value
+from ppia_fast.lp.options import POWERS
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Panel:
 
     def distances(self, X: ArrayLike) -> np.ndarray:
         """Each sample's weighted deviation from each class centre, (m, c)."""
-        values, power = self.transform(X), 2 if self.deviation == "squared" else 1
+        values, power = self.transform(X), POWERS[self.deviation]
         return np.column_stack(
             [abs(values - centre) ** power @ self.weights for centre in self.centres]
         )

@@ -151,7 +151,7 @@ class Solver:
     def _nu_of(self, alpha: float, C: float, monitor: Monitor) -> float:
         require_positive("alpha", alpha)
         require_positive("C", C)
-        if alpha / C > self.max_nu * (1 + 1e-12):
+        if self._is_unbounded(alpha / C):
             largest = self.classes[(self._program.signs > 0).sum(axis=1).argmax()]
             raise UnboundedError(
                 f"alpha={alpha:g} and C={C:g} make the program unbounded: alpha/C may be at most "
@@ -162,9 +162,12 @@ class Solver:
 
     def _checked_nu(self, nu: float) -> float:
         require_positive("nu", nu)
-        if nu > self.max_nu * (1 + 1e-12):
+        if self._is_unbounded(nu):
             raise UnboundedError(f"The program is unbounded at nu={nu:g}, above {self.max_nu:g}.")
         return min(nu, self.max_nu)
+
+    def _is_unbounded(self, nu: float) -> bool:
+        return nu > self.max_nu * (1 + 1e-12)  # alpha / C may round to just past the limit.
 
     def _advice(self, nu: float | None, monitor: Monitor) -> str:
         working = self._calibrate(nu, None, monitor)

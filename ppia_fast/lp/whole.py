@@ -42,13 +42,8 @@ def solve_whole(start: Iterate, price: float, monitor: Monitor) -> Iterate:
         except SolverError:
             continue
         weights, duals = values[: len(program)].clip(0, 1), -row_duals.reshape(program.signs.shape)
-        point = replace(
-            start.with_weights(weights, program.distances(weights)),
-            duals=duals,
-            gains=program.gains(duals),
-            column_freedom=np.minimum(weights, 1 - weights),
-            is_vertex=True,
-        )
+        point = start.with_weights(weights, program.distances(weights))
+        point = replace(point, duals=duals, gains=program.gains(duals))
         if certify(point, price).gap <= TOLERANCE:
             return point
     raise SolverError(f"HiGHS reached no certified optimum of the whole program. {_ADVICE}")
