@@ -42,13 +42,16 @@ class Boundaries:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """(2, c): these (c, m) values, summed over the rows of each boundary."""
-        inside = values.sum(axis=1, where=self.signs > 0)
-        return np.array([inside, values.sum(axis=1) - inside])
+        both, surplus = values.sum(axis=1), np.einsum("km,km->k", values, self.signs)
+        return np.array([both + surplus, both - surplus]) / 2
+
+    def depths(self) -> np.ndarray:
+        """(c, m): how far each row lies from its boundary, on either side."""
+        return abs(self.distances - np.where(self.signs > 0, *self.radii[:, :, None]))
 
     def touching(self) -> np.ndarray:
         """(c, m): the rows that lie on their boundary, but for rounding."""
-        inner, outer = self.radii[:, :, None]
-        return abs(self.distances - np.where(self.signs > 0, inner, outer)) <= 1e-9 * outer.max()
+        return self.depths() <= 1e-9 * self.outer.max()
 
     def stretched(self, factor: float) -> "Boundaries":
         lengths = {name: factor * getattr(self, name) for name in ("distances", "radii", "cuts")}

@@ -20,6 +20,8 @@ _NU_GROWTH = 1.5
 _SAFE_NU, _LAST_NU = 0.75, 0.95  # of the unbounded limit: at the start, and at most
 _ALPHA_RATIOS = tuple(1 + 0.02 * 2.0**step for step in range(20))  # alpha / alpha_0
 _LAST_TIED_RATIO, _MANY_TIES = 50, 100
+_CROWD, _CROWD_PER_CLASS = 130, 40  # fractional weights, beyond the size that is asked for
+_THIN_SIGNAL_SIZE = 0.4  # of that limit: a signal that needed a crowd does not fit in ten features
 _KEPT_SHARE = 0.8
 
 
@@ -60,38 +62,64 @@ def selected(point: Point, threshold: float) -> np.ndarray:
     return columns[np.argsort(-weights[columns].round(9), kind="stable")]
 
 
-def raise_nu(start: Point, monitor: Monitor) -> Point:
-    """The normalised optimum at the first `nu`, from the start's upwards, that can select."""
-    point, last = optimise(start, math.inf, monitor), _LAST_NU * start.program.max_nu
-    while alpha_0(point) == math.inf and point.nu < 0.99 * last and not monitor.expired:
-        nu = to_digits(min(_NU_GROWTH * point.nu, last), 3)
-        point = optimise(point.with_nu(nu), math.inf, monitor)
-    return point
+def crowd_limit(program: Program, size: int) -> int:
+    """With more fractional weights than this, an optimum is fitted to single samples, and slow."""
+    return size + _CROWD + _CROWD_PER_CLASS * len(program.signs)
+
+
+def raise_nu(normalised: Point, largest_crowd: float, monitor: Monitor) -> tuple[Point, bool]:
+    """The normalised optimum at the first `nu`, from this one up, that selects without a crowd.
+
+    Also says whether a crowd could have been selected on the way. If the last `nu` still has one,
+    the answer is at the unbounded limit, whatever its size.
+    """
+    point, limit, passed_crowd = normalised, normalised.program.max_nu, False
+    while not monitor.expired:
+        can_select = alpha_0(point) < math.inf
+        is_crowded = point.crowd > largest_crowd and not point.is_hopeless
+        if can_select and not is_crowded:
+            break
+        passed_crowd |= can_select
+        if point.nu < 0.99 * _LAST_NU * limit:
+            nu = to_digits(min(_NU_GROWTH * point.nu, _LAST_NU * limit), 3)
+        elif is_crowded:
+            nu, largest_crowd = limit, math.inf
+        else:
+            break
+        point = optimise(point.with_nu(nu), math.inf, monitor, largest_crowd=largest_crowd)
+    return point, passed_crowd
 
 
 def calibrate(
-    start: Point, size: int, threshold: float, monitor: Monitor, *, insist: bool = True
+    normalised: Point, size: int, threshold: float, monitor: Monitor, *, insist: bool = True
 ) -> Setting:
     """Raise `alpha` from just above `alpha_0` until at least `size` features are selected.
 
     If that many never are, the result is the lowest `alpha` that selected the most. Unless told
-    to `insist`, it gives up sooner on a panel that ties many samples, as a two-valued marker does:
-    only noise, fitted to all those samples at once, could join it.
+    to `insist`, it stops short of a crowd, and gives up sooner on a panel that ties many samples,
+    as a two-valued marker does: only noise, fitted to all those samples at once, could join it.
     """
-    point = raise_nu(start, monitor)
+    largest_crowd = crowd_limit(normalised.program, size)
+    point, passed_crowd = raise_nu(normalised, largest_crowd, monitor)
     nu, lowest = point.nu, alpha_0(point)
     if lowest == math.inf:
         return Setting(nu, 1.0, point)
+    if passed_crowd and not insist:
+        size = int(_THIN_SIGNAL_SIZE * largest_crowd)
     point, best, most = point.rounded(), None, 0
     for ratio in _ALPHA_RATIOS:
-        if best and not insist and ratio > _LAST_TIED_RATIO and _ties_many(point):
+        may_stop = best is not None and not insist
+        if may_stop and ratio > _LAST_TIED_RATIO and _ties_many(point):
             break
         C = to_digits(ratio * lowest / nu, 3)
         penalty = penalty_of(C, point.program)
         promising, useful = (int((point.payoffs > least).sum()) for least in (penalty, 0))
         if promising < min(size, useful) and ratio < _ALPHA_RATIOS[-1]:
             continue  # Too few would pay this penalty even if they did not compete.
-        point = optimise(point, penalty, monitor)
+        allowed = largest_crowd if may_stop else math.inf
+        point = optimise(point, penalty, monitor, largest_crowd=allowed)
+        if point.crowd > allowed:
+            break
         if (count := len(selected(point, threshold))) > most:
             best, most = Setting(to_digits(nu * C, 12), C, point), count
         if most >= min(size, len(point.program)) or monitor.expired:
@@ -102,10 +130,10 @@ def calibrate(
 
 def make_repeatable(setting: Setting, monitor: Monitor) -> Setting:
     """Where optima are tied, take the one that these `alpha` and `C` give from a cold start."""
-    if monitor.expired or not has_other_optima(setting.point, setting.penalty):
+    found, penalty = setting.point, setting.penalty
+    if monitor.expired or not (found.pays(penalty) and has_other_optima(found, penalty)):
         return setting
-    start = first_point(setting.point.program, setting.alpha / setting.C)
-    point = optimise(start, setting.penalty, monitor)
+    point = optimise(first_point(found.program, setting.alpha / setting.C), penalty, monitor)
     return setting if monitor.expired else replace(setting, point=point)
 
 
@@ -124,7 +152,7 @@ def eliminate(setting: Setting, size: int, threshold: float, monitor: Monitor) -
         order = selected(point, threshold)
         if len(order) <= size:
             # These candidates need an alpha of their own, which may bring some of them back.
-            setting = calibrate(point, size, threshold, monitor)
+            setting = calibrate(optimise(point, math.inf, monitor), size, threshold, monitor)
             point = optimise(setting.point, setting.penalty, monitor, persist=True)
             setting = replace(setting, point=point, is_forced=not point.pays(setting.penalty))
             order = selected(point, threshold)

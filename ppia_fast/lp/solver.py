@@ -3,6 +3,7 @@
 import math
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ from ppia_fast.lp.search.monitor import Monitor, OutOfTimeError
 from ppia_fast.lp.search.point import Point
 from ppia_fast.lp.search.ties import is_unique
 from ppia_fast.lp.solution import Solution
+
+_SAFE_CROWD = 0.7  # of the largest, below which no search takes an optimum for too crowded
 
 
 class Solver:
@@ -229,25 +232,32 @@ class Solver:
         )
 
     def _optimise(
-        self, nu: float, penalty: float, monitor: Monitor, start: ArrayLike | None
+        self,
+        nu: float,
+        penalty: float,
+        monitor: Monitor,
+        start: ArrayLike | None,
+        largest_crowd: float = math.inf,
     ) -> Point:
         """The optimum that the last solve leads to, reached from `start` if that is safe.
 
         A start may have been fitted to samples that this solve must not learn from. So it is used
-        only if the search can run to its end, and that end is the same from everywhere.
+        only if the search can run to its end, and that end is the same from everywhere. A search
+        without it could give up on a crowd, unless it gains at once and the optimum is far smaller.
         """
-        program = self._program
+        program, latest = self._program, self._latest
+        search = partial(optimise, penalty=penalty, monitor=monitor, largest_crowd=largest_crowd)
+        own = first_point(program, nu) if latest is None else latest.rounded().with_nu(nu)
         if start is not None:
             weights = checks.as_weights(start, self._n_features)[program.features]
-            if weights.any() and monitor.seconds_left() == math.inf:
+            is_sure = largest_crowd == math.inf or own.break_even > 0
+            if weights.any() and is_sure and monitor.seconds_left() == math.inf:
                 with suppress(SolverError):
-                    point = optimise(first_point(program, nu, weights), penalty, monitor)
-                    if is_unique(point, penalty):
+                    point = search(first_point(program, nu, weights))
+                    if point.crowd < _SAFE_CROWD * largest_crowd and is_unique(point, penalty):
                         self._latest = point
                         return point
-        latest = self._latest
-        point = first_point(program, nu) if latest is None else latest.rounded().with_nu(nu)
-        self._latest = optimise(point, penalty, monitor)
+        self._latest = search(own)
         return self._latest
 
     def _calibrate(
@@ -260,7 +270,8 @@ class Solver:
         nu = self.default_nu if nu is None else self._checked_nu(nu)
         size, threshold = max(n_features or 0, calibration.DEFAULT_SIZE), self.options.threshold
         monitor.stage = "calibrating"
-        point = self._optimise(nu, math.inf, monitor, start)
+        largest_crowd = calibration.crowd_limit(self._program, size)
+        point = self._optimise(nu, math.inf, monitor, start, largest_crowd)
         setting = calibration.calibrate(point, size, threshold, monitor, insist=bool(n_features))
         self._latest = setting.point
         if n_features is None:

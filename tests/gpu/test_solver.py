@@ -11,6 +11,7 @@ from ppia_fast.lp.search import loop
 from tests.gpu.strict_arrays import traffic
 from tests.lp.slow_program import SlowProgram, random_cohort
 from tests.lp.test_optima import ONE_AT_A_TIME, assert_optimal
+from tests.lp.test_overlap import heavy_tailed
 from tests.named_cohort import named_cohort
 
 ALL_AT_ONCE = {name: value for options in ONE_AT_A_TIME for name, value in options.items()}
@@ -45,6 +46,15 @@ def test_calibration_and_elimination_match_the_cpu(backend, always_dense, shape,
         assert ours.objective == pytest.approx(expected.objective, rel=2e-6, abs=2e-6)
         assert set(ours.panel.features) == set(expected.panel.features)
         assert_allclose(ours.panel.distances(X), expected.panel.distances(X), rtol=1e-4)
+
+
+@pytest.mark.parametrize("noise", [0.03, 0.3])
+def test_heavy_tails_match_the_cpu(backend, noise):
+    cohort = heavy_tailed(260, [1, 2], 40, noise)
+    ours, expected = (ppia_fast.solve(*cohort, device=name) for name in (backend.device, "cpu"))
+    SlowProgram(*cohort).check(ours)
+    assert (ours.alpha, ours.C) == (expected.alpha, expected.C)
+    assert_allclose(ours.weights, expected.weights, atol=1e-6)
 
 
 def test_the_answer_is_the_same_in_every_run_and_at_any_thread_count(backend, always_dense):

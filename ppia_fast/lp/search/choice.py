@@ -3,7 +3,7 @@
 The constants here affect speed alone. docs/solver.md says how they are refitted.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,6 +35,7 @@ _DEEPEST_REACHES = 25  # Deeper rows are not even ranked.
 _TIES_PER_VARIABLE = 5
 _ROW_GROWTH = 3  # if the set lacked rows
 _BLOCKING_PER_COLUMN = 0.5  # of the rows that it lacked, to be kept
+_OUTLYING_SHARE = 0.15  # of a column's variance, in one sample
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Experience:
     crossings: np.ndarray  # (2, c): how many rows crossed each boundary in the last step
     row_factor: float = 1  # grows while the search crawls for want of rows
     blocking_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    may_have_outliers: bool = False
     kept_features: np.ndarray | None = None  # the last set's, if its progress was in the duals
 
     @classmethod
@@ -51,12 +53,32 @@ class Experience:
         """The rows that the start's duals do not expect across a boundary count as crossings."""
         unexpected = np.maximum(start.boundaries.duals - start.duals, 0)
         return cls(
-            start.boundaries.totals(unexpected * ~start.is_tight), kept_features=start.refuted
+            start.boundaries.totals(unexpected * ~start.is_tight),
+            may_have_outliers=start.may_have_outliers,
+            kept_features=start.refuted,
         )
+
+    def handed_to(self, optimum: Point) -> Point:
+        """With what a search that starts there should know."""
+        refuted = self.kept_features if optimum.has_many_ties else None
+        return replace(optimum, refuted=refuted, may_have_outliers=self.may_have_outliers)
 
     def misplaces_any(self, point: Point, penalty: float) -> bool:
         """Whether the point's duals ask for a column that the next set would not have anyway."""
         return ColumnSurvey.of(point, penalty, self.kept_features).n_misplaced > 0
+
+    def expect_outliers(self, point: Point, columns: np.ndarray) -> None:
+        """Keep the rows that these columns could push across a boundary by an outlier alone."""
+        if not self.may_have_outliers:
+            return
+        kernels, boundaries = point.program.kernels, point.boundaries
+        squares = kernels.values(point.program.restrict(columns).deviations.affinities)
+        squares -= squares.mean(axis=0)
+        squares *= squares
+        is_outlier = kernels.to_host((squares > _OUTLYING_SHARE * squares.sum(axis=0)).any(axis=1))
+        rows = np.flatnonzero(is_outlier & ((boundaries.signs > 0) | (boundaries.duals > 0)))
+        self.blocking_rows = np.union1d(self.blocking_rows, rows)
+        self.may_have_outliers = len(rows) > 0
 
     def learn(
         self,
@@ -77,6 +99,7 @@ class Experience:
         else:
             self.row_factor = max(self.row_factor / 2, 1)
         if lacked_rows:
+            self.may_have_outliers = True
             # A sample with an outlying value may cross from any depth, so no sample finds it.
             rows = np.flatnonzero((crossings > 0) & is_sampled)
             moves = abs(answer.distances.ravel()[rows] - point.distances.ravel()[rows])
@@ -94,6 +117,11 @@ def balanced_width(program: Program) -> float:
 def unrest(gap: float) -> float:
     """How far a step may go, from 0 to 1. Near the optimum the objective is like a parabola."""
     return min(1, gap / _RESTLESS_GAP) ** 0.5
+
+
+def negligible(weights: np.ndarray) -> float:
+    """The distance from a bound within which a weight counts as being there."""
+    return _NEGLIGIBLE_WEIGHT * float(weights @ weights / weights.sum())
 
 
 def first_point(program: Program, nu: float, weights: np.ndarray | None = None) -> Point:
@@ -123,9 +151,8 @@ class ColumnSurvey:
             is_fractional |= np.isin(point.program.features, kept)
         used = np.flatnonzero(point.weights > 0)
         weights = point.weights[used]
-        usual = weights @ weights / weights.sum()
         clearance = np.minimum(weights, 1 - weights) if point.pays(penalty) else weights
-        is_fractional[used] |= clearance > _NEGLIGIBLE_WEIGHT * usual
+        is_fractional[used] |= clearance > negligible(weights)
         full = used[~is_fractional[used] & (weights > clearance)]
         hurdle = point.hurdle(penalty)
         margins = hurdle - point.payoffs

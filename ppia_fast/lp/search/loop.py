@@ -3,6 +3,7 @@
 Gaps and improvements are shares of the point's scale. docs/solver.md explains the steps.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from ppia_fast.errors import SolverError
 from ppia_fast.lp import highs
 from ppia_fast.lp.search import choice
 from ppia_fast.lp.search.choice import ColumnSurvey, Experience
+from ppia_fast.lp.search.descent import descend
 from ppia_fast.lp.search.interior import find_active_set
 from ppia_fast.lp.search.monitor import Monitor, OutOfTimeError
 from ppia_fast.lp.search.point import Point
@@ -23,6 +25,7 @@ from ppia_fast.lp.search.working_set import WorkingSet
 _OPTIMAL_GAP = 1e-9
 _NO_IMPROVEMENT = 1e-10
 _MISSED_VERTICES = 3  # after which a certified point will do
+_CLEAR_CROWD = 1.2  # times the largest, since a search may overshoot
 _MAX_STALLS, _MAX_IDLE_ROUNDS, _MAX_ROUNDS = 12, 100, 1000
 
 # Which solver takes a working set, and how far.
@@ -34,9 +37,11 @@ _ROUGH_TOLERANCE, _CLOSE_TOLERANCE = 0.15, 1e-5  # of the dense method, before a
 
 # Rounds.
 _ROUNDS_PER_SHORTLIST = 2  # while many columns are misplaced
-_CROWD = 0.3  # batches of misplaced columns, enough to try flipping them
+_WIDE = 4  # batches of fractional weights, beside which pricing every column is cheap
+_MANY_MISPLACED = 0.3  # batches, enough to try flipping them
 _FIRST_FLIPS, _LEAST_FLIP_SHARE = 16, 0.02  # columns, and the share of their promise to be kept
 _STEP_LENGTHS, _SHORT_STEP = (0.7, 0.45, 0.2, 0.0), 0.3
+_STUCK = 0.5  # of a loss, left after a round
 _CRAWL = 1e-3  # of the gap, gained in a round
 
 
@@ -48,6 +53,7 @@ class _Headway:
     stalls: int = 0  # those of them whose sets lacked no row or column
     dense_method_stalled: bool = False  # in the last round
     missed_vertices: int = 0  # rounds that started from a certified point, and found none
+    crowd: int = 0  # the latest estimate of the optimum's
 
     def wants_vertex(self, point: Point, gap: float) -> bool:
         """Whether the vertex is few pivots away. A large one has more neighbours within a gap."""
@@ -71,30 +77,48 @@ class _Headway:
         self.dense_method_stalled = has_stalled and not answer.is_vertex
 
 
-def optimise(start: Point, penalty: float, monitor: Monitor, *, persist: bool = False) -> Point:
+def optimise(
+    start: Point,
+    penalty: float,
+    monitor: Monitor,
+    *,
+    persist: bool = False,
+    largest_crowd: float = math.inf,
+) -> Point:
     """The optimum at `penalty` or, if nothing pays that, the normalised optimum.
 
     Unless told to `persist`, it stops once it has proved that nothing pays any penalty. When time
-    runs out, this is the best point so far, and not marked as a vertex.
+    runs out, or the optimum clearly has more than the `largest_crowd`, this is the best point so
+    far, and not marked as a vertex.
     """
     program, point, batch = start.program, start, choice.balanced_width(start.program)
     if not point.pays(penalty) and (point.weights == 1).sum() > batch:
-        point = choice.first_point(program, point.nu)  # Quicker than thinning out a crowd.
+        point = choice.first_point(program, point.nu)  # Quicker than thinning them out.
     past, headway, rounds_left = Experience.before(point), _Headway(), 0
+    # A crowd, or weights that an earlier search left losing, would only be slow to get stuck.
+    is_stuck = point.crowd > (largest_crowd if point.break_even > 0 else 0)
+    may_descend = not (persist or point.is_hopeless)
 
     def is_finished() -> bool:
         will_do = point.is_vertex or headway.missed_vertices >= _MISSED_VERTICES
         is_optimal = will_do and headway.certifies(point, penalty)
-        return is_optimal or (not persist and _is_hopeless(point))
+        return is_optimal or (not persist and point.is_hopeless)
 
     try:
         for _ in range(_MAX_ROUNDS):
+            # 0. Leave weights that go on losing to a smooth descent. Give up on a clear crowd.
+            if is_stuck and may_descend:
+                point, may_descend = descend(point.extend(program), monitor), False
+                past, rounds_left = Experience.before(point), 0
+                headway = _Headway(crowd=point.crowd)
+            if headway.crowd > _CLEAR_CROWD * largest_crowd:
+                return replace(point.extend(program), is_vertex=False)
+
             # 1. When the shortlist has served, price every column. Stop, or draw up the next.
             if not rounds_left or is_finished():
                 point = point.extend(program)
                 if is_finished():
-                    refuted = past.kept_features if point.has_many_ties else None
-                    return prefer_first_twins(replace(point, refuted=refuted), penalty)
+                    return prefer_first_twins(past.handed_to(point), penalty)
                 point, rounds_left = _shortlisted(point, penalty, past)
             if headway.stalls > _MAX_STALLS or headway.idle_rounds > _MAX_IDLE_ROUNDS:
                 break
@@ -109,15 +133,17 @@ def optimise(start: Point, penalty: float, monitor: Monitor, *, persist: bool = 
             is_last = headway.wants_vertex(point, gap)
             survey = ColumnSurvey.of(point, penalty, None if is_last else past.kept_features)
 
-            # 3. In a crowd, flip weights between 0 and 1 for as long as that pays.
-            is_crowded = point.pays(penalty) and survey.n_misplaced > _CROWD * batch
-            if is_crowded and (flipped := _flip(point, penalty, survey)):
+            # 3. If many are, flip weights between 0 and 1 for as long as that pays.
+            has_many = point.pays(penalty) and survey.n_misplaced > _MANY_MISPLACED * batch
+            if has_many and (flipped := _flip(point, penalty, survey)):
                 past.crossings, point = point.boundaries.totals(point.crossings(flipped)), flipped
                 continue
 
             # 4. Choose a working set, and solve it.
             unrest = choice.unrest(1 if headway.wants_proof(point) else gap)
             columns = survey.columns(point.size, batch, unrest)
+            if unrest == 1:
+                past.expect_outliers(point, columns)
             multiplicities = choice.row_multiplicities(point, len(columns), past, unrest)
             is_sampled = multiplicities != 1
             # So long a step suits neither a sample of rows nor the dense method.
@@ -142,9 +168,12 @@ def optimise(start: Point, penalty: float, monitor: Monitor, *, persist: bool = 
 
             # 7. Keep the better weights and the better duals.
             was_certified = is_last and headway.certifies(point, penalty)
+            is_stuck = reached.break_even < _STUCK * min(point.break_even, 0)
             point = _best_of(point, reached, penalty, headway)
             headway.missed_vertices += was_certified and not point.is_vertex
             headway.count(is_idle, lacked_rows or lacked_columns, answer)
+
+            headway.crowd = min(answer.crowd, point.crowd)
     except OutOfTimeError:
         return replace(point.extend(program), is_vertex=False)
     raise SolverError(
@@ -164,15 +193,12 @@ def _is_small(rows: int, columns: int) -> bool:
     return rows * columns**2 < _SIMPLEX_WORK
 
 
-def _is_hopeless(point: Point) -> bool:
-    return point.payoffs.max() < 0 and point.with_feasible_duals().payoffs.max() < 0
-
-
 def _shortlisted(point: Point, penalty: float, past: Experience) -> tuple[Point, int]:
     """The point among the columns worth pricing, and for how many rounds they should serve."""
     survey, size = ColumnSurvey.of(point, penalty, past.kept_features), len(point.program)
+    is_wide = point.size > _WIDE * choice.balanced_width(point.program)
     point, is_guess = point.restrict(survey.shortlist(point)), not point.duals.any()
-    will_last = len(point.program) == size or (survey.is_settled and not is_guess)
+    will_last = len(point.program) == size or (survey.is_settled and not (is_guess or is_wide))
     rounds = _MAX_ROUNDS if will_last else _ROUNDS_PER_SHORTLIST
     return point.with_fitted_duals() if is_guess else point, rounds
 

@@ -28,6 +28,7 @@ class Point:
     is_tight: np.ndarray  # (c, m): nor is the dual, so the row lies on its boundary
     is_vertex: bool = False
     refuted: np.ndarray | None = None  # the features that shaped the duals, if many rows are tied
+    may_have_outliers: bool = False  # as far as the search for this point could tell
 
     @classmethod
     def guess(cls, program: Program, nu: float, weights: np.ndarray, order: np.ndarray) -> "Point":
@@ -65,9 +66,19 @@ class Point:
         return bool(abs(repaired - self.duals).max() < 1e-8 * min(self.nu, 1))
 
     @property
+    def is_hopeless(self) -> bool:
+        """Whether the duals prove that all weights lose, so that none pay any penalty."""
+        return self.payoffs.max() < 0 and self.with_feasible_duals().payoffs.max() < 0
+
+    @property
     def size(self) -> int:
         """How many weights and radii are in play, and so how many rows a vertex holds tight."""
         return int(np.count_nonzero(self.is_fractional)) + self.boundaries.radii.size
+
+    @property
+    def crowd(self) -> int:
+        """How many weights are fractional, each to hold some row on its boundary."""
+        return min(int(np.count_nonzero(each)) for each in (self.is_fractional, self.is_tight))
 
     @property
     def has_many_ties(self) -> bool:
