@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-METHODS = ("copy", "max", "mean", "min", "ravel", "reshape", "sum", "take", "var")
+METHODS = ("any", "copy", "max", "mean", "min", "ravel", "reshape", "sum", "take", "var")
 FUNCTIONS = (
     "ascontiguousarray",
     "clip",

@@ -41,6 +41,7 @@ _WIDE = 4  # batches of fractional weights, beside which pricing every column is
 _MANY_MISPLACED = 0.3  # batches, enough to try flipping them
 _FIRST_FLIPS, _LEAST_FLIP_SHARE = 16, 0.02  # columns, and the share of their promise to be kept
 _STEP_LENGTHS, _SHORT_STEP = (0.7, 0.45, 0.2, 0.0), 0.3
+_DESCENT_ROWS = 600  # With no more, rounds are as quick as a descent.
 _STUCK = 0.5  # of a loss, left after a round
 _CRAWL = 1e-3  # of the gap, gained in a round
 
@@ -97,7 +98,7 @@ def optimise(
     past, headway, rounds_left = Experience.before(point), _Headway(), 0
     # A crowd, or weights that an earlier search left losing, would only be slow to get stuck.
     is_stuck = point.crowd > (largest_crowd if point.break_even > 0 else 0)
-    may_descend = not (persist or point.is_hopeless)
+    may_descend = program.signs.size > _DESCENT_ROWS and not (persist or point.is_hopeless)
 
     def is_finished() -> bool:
         will_do = point.is_vertex or headway.missed_vertices >= _MISSED_VERTICES
