@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppia_fast.kernels.interface import Array, Kernels
+from ppia_fast.kernels.jit import kernel
 from ppia_fast.lp.search.working_set import HingePoint, HingeProblem
 
 _MAX_STEPS = 50
@@ -137,7 +138,7 @@ class _Path:
 
     @np.errstate(all="ignore")
     def _best_move(self) -> _Move | None:
-        slacks, z, x, u = self.slacks, self.z, self.x, self.u
+        slacks, z = self.slacks, self.z
         ratios = z / slacks
         try:
             solve = self._newton_solver(ratios[0] + ratios[1])
@@ -145,11 +146,8 @@ class _Path:
             return None
 
         def towards(aim: np.ndarray) -> _Move:
-            change = self._SIDE * solve(aim[0] - aim[1] - self.residual)
-            z_change = aim - ratios * change
-            growth, z_growth = np.minimum(*(change / slacks)), np.minimum(*(z_change / z))
-            falls = [(growth[x].min(), z_growth[u].min()), (growth[u].min(), z_growth[x].min())]
-            return _Move(aim, change, z_change, -1 / np.min(falls, axis=1, initial=-_STEP_BACK))
+            change = solve(aim[0] - aim[1] - self.residual)
+            return _Move(aim, *_complete_move(slacks, z, aim, change, self.shape[1]))
 
         move = towards(-z)
         predicted = np.vdot(*self._moved(move, np.minimum(move.lengths, 1)))
@@ -169,8 +167,9 @@ class _Path:
         return move if (move.lengths > 0).all() else None
 
     def _moved(self, move: _Move, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        step, z_step = (each.repeat(self.shape[::-1]) for each in (lengths, lengths[::-1]))
-        return self.slacks + step * move.slacks, self.z + z_step * move.z
+        (first, second), width = lengths, self.shape[1]
+        slacks = _stepped(self.slacks, move.slacks, first, second, width)
+        return slacks, _stepped(self.z, move.z, second, first, width)
 
     def _measure(self, v: np.ndarray) -> tuple[np.ndarray, float]:
         """The gradient and the objective at `v`."""
@@ -212,3 +211,37 @@ class _Path:
             return change
 
         return solve
+
+
+@kernel
+def _complete_move(
+    slacks: np.ndarray, z: np.ndarray, aim: np.ndarray, change: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rest of a `_Move`, from the change in v. Its lengths are NaN unless that is finite."""
+    slack_change, z_change = np.empty_like(slacks), np.empty_like(z)
+    falls, poison = np.full(2, _STEP_BACK), 0.0
+    for side in range(2):
+        for i in range(len(change)):
+            slack_change[side, i] = own = -change[i] if side else change[i]
+            growth, half = own / slacks[side, i], int(i >= width)
+            z_change[side, i] = aim[side, i] - z[side, i] * growth
+            z_growth = z_change[side, i] / z[side, i]
+            falls[half], falls[1 - half] = (
+                max(falls[half], -growth),
+                max(falls[1 - half], -z_growth),
+            )
+            poison += 0 * z_growth
+    for half in range(2):
+        falls[half] = 1 / falls[half] + poison
+    return slack_change, z_change, falls
+
+
+@kernel
+def _stepped(
+    values: np.ndarray, change: np.ndarray, x_length: float, u_length: float, width: int
+) -> np.ndarray:
+    out = np.empty_like(values)
+    for side in range(2):
+        for i in range(values.shape[1]):
+            out[side, i] = values[side, i] + (x_length if i < width else u_length) * change[side, i]
+    return out
