@@ -27,6 +27,7 @@ class Point:
     is_fractional: np.ndarray  # (F,): the weight is heading for neither 0 nor 1
     is_tight: np.ndarray  # (c, m): nor is the dual, so the row lies on its boundary
     is_vertex: bool = False
+    has_running_payoffs: bool = False  # sums of changes, whose rounding no proof should rest on
     refuted: np.ndarray | None = None  # the features that shaped the duals, if many rows are tied
     may_have_outliers: bool = False  # as far as the search for this point could tell
 
@@ -145,15 +146,22 @@ class Point:
         return point.with_fitted_duals()
 
     def with_duals(self, duals: np.ndarray) -> "Point":
-        return replace(self, duals=duals, payoffs=self.program.payoffs(duals))
+        payoffs = self.program.payoffs(duals)
+        return replace(self, duals=duals, payoffs=payoffs, has_running_payoffs=False)
+
+    def with_nearby_duals(self, duals: np.ndarray) -> "Point":
+        """Prices only the rows whose duals change, if those are much the fewer."""
+        change = duals - self.duals
+        if 1.5 * np.count_nonzero(change != 0) > np.count_nonzero(duals != 0):
+            return self.with_duals(duals)
+        payoffs = self.payoffs + self.program.payoffs(change)
+        return replace(self, duals=duals, payoffs=payoffs, has_running_payoffs=True)
 
     def with_fitted_duals(self) -> "Point":
-        return self.with_duals(self.boundaries.duals)
+        return self.with_nearby_duals(self.boundaries.duals)
 
     def with_feasible_duals(self) -> "Point":
-        duals = feasible_duals(self.duals, self.program.signs, self.nu)
-        payoffs = self.payoffs + self.program.payoffs(duals - self.duals)
-        return replace(self, duals=duals, payoffs=payoffs)
+        return self.with_nearby_duals(feasible_duals(self.duals, self.program.signs, self.nu))
 
     def rounded(self) -> "Point":
         """Without its last digits, which are all that tells by which way an optimum was reached."""
@@ -164,22 +172,26 @@ class Point:
         point = replace(self.with_weights(weights), is_vertex=self.is_vertex and is_same)
         return point.with_duals((self.duals * grid).round() / grid + 0.0)
 
-    def restrict(self, columns: np.ndarray) -> "Point":
-        """This point in the program of the ascending `columns`. Other weights are dropped."""
-        point = replace(
+    def among(self, columns: np.ndarray) -> "Point":
+        """A view of the ascending `columns`, whose distances still count the other weights."""
+        return replace(
             self,
             program=self.program.restrict(columns),
             weights=self.weights[columns],
             payoffs=self.payoffs[columns],
             is_fractional=self.is_fractional[columns],
         )
+
+    def restrict(self, columns: np.ndarray) -> "Point":
+        """This point in the program of the ascending `columns`. Other weights are dropped."""
+        point = self.among(columns)
         if np.count_nonzero(point.weights) == np.count_nonzero(self.weights > 0):
             return point
         return point.with_weights(point.weights)
 
     def extend(self, program: Program) -> "Point":
         """The reverse of `restrict`, which prices every column of `program`."""
-        if len(program) == len(self.program):
+        if len(program) == len(self.program) and not self.has_running_payoffs:
             return self
         columns = np.searchsorted(program.features, self.program.features)
         weights, is_fractional = np.zeros(len(program)), np.zeros(len(program), bool)

@@ -69,7 +69,8 @@ class WorkingSet:
         program = point.program
         self._point, self._columns, self._rows = point, columns, np.flatnonzero(multiplicities != 0)
         self._multiplicities = multiplicities.ravel()[self._rows]
-        self._chosen = program.restrict(columns)
+        self._part = point.among(columns)
+        self._chosen = self._part.program
         self._fixed_weights = np.zeros(len(program))
         self._fixed_weights[full] = 1
         self._fixed_weights[columns] = 0
@@ -119,7 +120,7 @@ class WorkingSet:
         fixed = self._fixed_duals
         outside = np.where(signs < 0, fixed, 0).sum(axis=1)
         costs = [
-            chosen.costs * (penalty - chosen.payoffs(fixed)) / unit,
+            chosen.costs * (penalty - self._part.with_nearby_duals(fixed).payoffs) / unit,
             2 * outside - fixed.sum(axis=1),
             outside - point.nu,
         ]
@@ -158,5 +159,5 @@ class WorkingSet:
         is_fractional, is_tight = np.zeros(len(weights), bool), np.zeros(duals.shape, bool)
         is_fractional[columns], is_tight.ravel()[rows] = answer.is_free[x], answer.is_free[u]
         distances = self._fixed_distances + self._chosen.distances(answer.values[x])
-        reached = point.with_weights(weights, distances).with_duals(duals)
+        reached = point.with_weights(weights, distances).with_nearby_duals(duals)
         return replace(reached, is_fractional=is_fractional, is_tight=is_tight, is_vertex=is_vertex)
