@@ -83,6 +83,16 @@ class HardProblem:
     options: dict[str, Any]
 
 
+def genome_problem(seed: int) -> HardProblem:
+    """Kinds take turns on 2,000 samples, a network the size of HPRD, and default settings."""
+    kind, random = list(KINDS)[seed % len(KINDS)], np.random.default_rng(seed)
+    classes = int(random.integers(8, 21) if kind == "many classes" else random.choice([2, 2, 3, 5]))
+    X, y, edges = ppia_fast.simulate_cohort(
+        2_000, classes, seed=seed, class_shares=random.uniform(1, 3, classes)
+    )
+    return _changed(kind, X, y, edges, {}, random)
+
+
 def hard_problem(seed: int, most_samples: int = 2_000) -> HardProblem:
     """Kinds take turns. Most are small: one in seventy has half of `most_samples` or more."""
     kind, random = list(KINDS)[seed % len(KINDS)], np.random.default_rng(seed)
@@ -104,6 +114,12 @@ def hard_problem(seed: int, most_samples: int = 2_000) -> HardProblem:
             "alpha": alpha,
             "C": alpha / (random.uniform(0.05, 0.9) * (y != np.bincount(y).argmax()).sum()),
         }
+    return _changed(kind, X, y, edges, options, random)
+
+
+def _changed(
+    kind: str, X: ndarray, y: ndarray, edges: ndarray, options: dict[str, Any], random: Generator
+) -> HardProblem:
     if kind.endswith("unscaled"):
         options["scale"] = "none"
     return HardProblem(kind, KINDS[kind](X.copy(), y, random), X, y, edges, options)

@@ -1,9 +1,9 @@
 """Solve seeded hard problems, and compare each slow one with the plain cohort that it came from.
 
-    python -m benchmarks.stalls [--problems 5000] [--first 0]
+    python -m benchmarks.stalls [--problems 5000] [--first 0] [--genome]
 
 Times are CPU seconds on one thread. It prints each problem that fails or is slow, then a table, and
-its status is 1 if any failed.
+its status is 1 if any failed. With `--genome`, all problems have 2,000 samples and 46,320 features.
 """
 
 import argparse
@@ -15,12 +15,13 @@ import numpy as np
 
 import ppia_fast
 from benchmarks import engine, markdown
-from benchmarks.hard_problems import HardProblem, hard_problem
+from benchmarks.hard_problems import HardProblem, genome_problem, hard_problem
 from ppia_fast.errors import SolverError
 
 _TIME_LIMIT = 120
 _WORTH_COMPARING = 0.2  # seconds; quicker solves are mostly overhead
 _SLOW = 10  # times the plain cohort
+_REPEATS = 3  # of both solves, where one run puts the ratio above half of that
 
 Outcome = collections.namedtuple("Outcome", "seconds gap ratio")
 
@@ -41,7 +42,11 @@ def timed(problem: HardProblem, X: np.ndarray) -> tuple[float, float, int]:
 def run(seed: int, problem: HardProblem) -> Outcome:
     (seconds, gap, fractional), ratio = timed(problem, problem.X), 0.0
     if seconds > _WORTH_COMPARING:
-        ratio = seconds / timed(problem, problem.plain_X)[0]
+        plain = timed(problem, problem.plain_X)[0]
+        for _ in range(_REPEATS - 1 if seconds > _SLOW / 2 * plain and gap < np.inf else 0):
+            seconds = min(seconds, timed(problem, problem.X)[0])
+            plain = min(plain, timed(problem, problem.plain_X)[0])
+        ratio = seconds / plain
     if gap == np.inf or ratio > _SLOW:
         print(
             f"seed {seed}, {problem.kind}, {problem.X.shape}: {seconds:.2f} s, {ratio:.0f}x plain, "
@@ -68,10 +73,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=5_000)
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
+    parser.add_argument("--genome", action="store_true")
     given, by_kind = parser.parse_args(), collections.defaultdict(list)
     engine.warm_up()
     for seed in range(given.first, given.first + given.problems):
-        problem = hard_problem(seed)
+        problem = genome_problem(seed) if given.genome else hard_problem(seed)
         by_kind[problem.kind].append(run(seed, problem))
     by_kind["all"] = [outcome for outcomes in by_kind.values() for outcome in outcomes]
     print(markdown.table(cells(*each) for each in by_kind.items()))

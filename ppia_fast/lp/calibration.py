@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,10 @@ class Setting:
     def penalty(self) -> float:
         return penalty_of(self.C, self.point.program)
 
+    def solved(self, monitor: Monitor, **options: Any) -> "Setting":
+        """With the optimum in place of a point that was only a start."""
+        return replace(self, point=optimise(self.point, self.penalty, monitor, **options))
+
 
 def penalty_of(C: float, program: Program) -> float:
     return 1 / (C * program.unit)
@@ -70,8 +75,8 @@ def crowd_limit(program: Program, size: int) -> int:
 def raise_nu(normalised: Point, largest_crowd: float, monitor: Monitor) -> tuple[Point, bool]:
     """The normalised optimum at the first `nu`, from this one up, that selects without a crowd.
 
-    Also says whether a crowd could have been selected on the way. If the last `nu` still has one,
-    the answer is at the unbounded limit, whatever its size.
+    Also says whether a crowd was seen to gain on the way. If the last `nu` still has a crowd, the
+    search runs to its end: at the unbounded limit if one gained, and otherwise where it is.
     """
     point, limit, passed_crowd = normalised, normalised.program.max_nu, False
     while not monitor.expired:
@@ -83,7 +88,7 @@ def raise_nu(normalised: Point, largest_crowd: float, monitor: Monitor) -> tuple
         if point.nu < 0.99 * _LAST_NU * limit:
             nu = to_digits(min(_NU_GROWTH * point.nu, _LAST_NU * limit), 3)
         elif is_crowded:
-            nu, largest_crowd = limit, math.inf
+            nu, largest_crowd = limit if passed_crowd else point.nu, math.inf
         else:
             break
         point = optimise(point.with_nu(nu), math.inf, monitor, largest_crowd=largest_crowd)
@@ -106,26 +111,28 @@ def calibrate(
         return Setting(nu, 1.0, point)
     if passed_crowd and not insist:
         size = int(_THIN_SIGNAL_SIZE * largest_crowd)
-    point, best, most = point.rounded(), None, 0
-    for ratio in _ALPHA_RATIOS:
-        may_stop = best is not None and not insist
-        if may_stop and ratio > _LAST_TIED_RATIO and _ties_many(point):
-            break
+
+    def at(ratio: float, start: Point) -> Setting:
         C = to_digits(ratio * lowest / nu, 3)
-        penalty = penalty_of(C, point.program)
-        promising, useful = (int((point.payoffs > least).sum()) for least in (penalty, 0))
+        return Setting(to_digits(nu * C, 12), C, start)
+
+    first = point = point.rounded()
+    best, most, allowed = None, 0, math.inf if insist else largest_crowd
+    for ratio in _ALPHA_RATIOS if first.crowd <= allowed else ():
+        if best and not insist and ratio > _LAST_TIED_RATIO and _ties_many(point):
+            break
+        trial = at(ratio, point)
+        promising, useful = (int((point.payoffs > least).sum()) for least in (trial.penalty, 0))
         if promising < min(size, useful) and ratio < _ALPHA_RATIOS[-1]:
             continue  # Too few would pay this penalty even if they did not compete.
-        allowed = largest_crowd if may_stop else math.inf
-        point = optimise(point, penalty, monitor, largest_crowd=allowed)
-        if point.crowd > allowed:
+        trial = trial.solved(monitor, largest_crowd=allowed)
+        if (point := trial.point).crowd > allowed:
             break
         if (count := len(selected(point, threshold))) > most:
-            best, most = Setting(to_digits(nu * C, 12), C, point), count
+            best, most = trial, count
         if most >= min(size, len(point.program)) or monitor.expired:
             break
-    assert best is not None
-    return best
+    return best or at(_ALPHA_RATIOS[0], first).solved(monitor)
 
 
 def make_repeatable(setting: Setting, monitor: Monitor) -> Setting:
@@ -153,7 +160,7 @@ def eliminate(setting: Setting, size: int, threshold: float, monitor: Monitor) -
         if len(order) <= size:
             # These candidates need an alpha of their own, which may bring some of them back.
             setting = calibrate(optimise(point, math.inf, monitor), size, threshold, monitor)
-            point = optimise(setting.point, setting.penalty, monitor, persist=True)
+            point = setting.solved(monitor, persist=True).point
             setting = replace(setting, point=point, is_forced=not point.pays(setting.penalty))
             order = selected(point, threshold)
     return setting

@@ -135,3 +135,10 @@ def test_a_crowd_at_every_nu_is_solved_at_the_limit(start_at_limit, monkeypatch)
     assert math.isclose(nu_of(solution), solver.max_nu)
     assert solution.gap <= 1e-6
     assert len(solution.panel) > 0
+
+
+def test_a_marker_is_not_joined_by_a_crowd_of_noise():
+    y = np.arange(400) % 3 == 0
+    X = np.random.default_rng(0).normal(7, 1, (400, 6_000))
+    X[:, 0] = 1 + y
+    assert ppia_fast.solve(X, y, None).panel.features.tolist() == [0]

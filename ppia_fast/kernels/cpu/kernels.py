@@ -48,7 +48,10 @@ class CpuKernels(Kernels):
     def keep_near(self, affinities: Affinities) -> None:
         X, genes = self._X, self._compact(affinities)[0]
         size = len(X) * len(genes) * X.itemsize
-        if X.nbytes < max(_CACHED_BYTES // 10, 4 * size) or 4 * size > available_memory():
+        if self._near is not None and self._near[1][genes].min(initial=0) >= 0:
+            return
+        self._near = None
+        if X.nbytes < max(_CACHED_BYTES // 10, 3 * size) or 4 * size > available_memory():
             return
         copy, places = np.empty((len(X), len(genes)), X.dtype), np.full(X.shape[1], -1)
 

@@ -119,11 +119,6 @@ def unrest(gap: float) -> float:
     return min(1, gap / _RESTLESS_GAP) ** 0.5
 
 
-def negligible(weights: np.ndarray) -> float:
-    """The distance from a bound within which a weight counts as being there."""
-    return _NEGLIGIBLE_WEIGHT * float(weights @ weights / weights.sum())
-
-
 def first_point(program: Program, nu: float, weights: np.ndarray | None = None) -> Point:
     """These weights or, from cold, equal ones on the columns whose centres lie farthest apart."""
     separations = program.separations()
@@ -151,8 +146,9 @@ class ColumnSurvey:
             is_fractional |= np.isin(point.program.features, kept)
         used = np.flatnonzero(point.weights > 0)
         weights = point.weights[used]
+        usual = weights @ weights / weights.sum()
         clearance = np.minimum(weights, 1 - weights) if point.pays(penalty) else weights
-        is_fractional[used] |= clearance > negligible(weights)
+        is_fractional[used] |= clearance > _NEGLIGIBLE_WEIGHT * usual
         full = used[~is_fractional[used] & (weights > clearance)]
         hurdle = point.hurdle(penalty)
         margins = hurdle - point.payoffs

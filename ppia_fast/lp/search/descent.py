@@ -6,6 +6,7 @@ is smoothed to a logistic loss, whose slopes are central duals. A step costs two
 factorisation, however many weights are in play.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,6 +21,11 @@ from ppia_fast.lp.search.point import Point
 
 _LISTED_BATCHES, _LISTED_PER_USED = 2, 3
 
+# Crowds.
+_SPREAD = 1.25  # weights of the smooth optimum, for each fractional one of the program's
+_KEPT_PER_CROWD = 3  # columns in use, and as many new ones, for each of the largest crowd
+_CROWDED_PASSES, _CROWDED_LISTS = 20, 2  # A gain that few columns can make is found sooner.
+
 # Seeking a gain. Weights earn a bonus, so that the duals refute each column with room to spare.
 # It fades as they grow, or it would itself make them run off.
 _MOST_PASSES = 200
@@ -28,6 +34,7 @@ _HALF_BONUS_AT = 0.5  # of total weight, for each row
 
 # Concentrating it.
 _BLURRED_BATCHES = 8  # of rows, at most, within the bend of the loss
+_CROWD_BATCHES = 2  # the largest crowd that is reckoned with, where any is allowed
 _MOST_CONCENTRATING_PASSES = 60
 _STEPS_JUDGED, _LEAST_CHANGE = 3, 0.04  # in the gain for a unit of cost, or in the columns used
 
@@ -41,22 +48,28 @@ _SAMPLES_AT_ONCE = 256
 _Measure = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
-def descend(start: Point, monitor: Monitor) -> Point:
-    """Weights near the normalised optimum, or duals that prove it to lose, or else a near miss."""
-    point = start if start.break_even > 0 else _seek_gain(start, monitor)
+def descend(start: Point, monitor: Monitor, largest_crowd: float = math.inf) -> Point:
+    """Weights near the normalised optimum, or duals that prove it to lose, or else a near miss.
+
+    It does not look for long among weights that are more than the `largest_crowd`.
+    """
+    point = start if start.break_even > 0 else _seek_gain(start, largest_crowd, monitor)
     if point.break_even > 0:
-        point = _concentrate(point, monitor)
-    is_fractional = point.weights > choice.negligible(point.weights)
+        point = _concentrate(point, largest_crowd, monitor)
+    is_fractional = point.weights > 0
     is_tight = np.zeros(point.duals.shape, bool)
-    is_tight.ravel()[choice.smallest(abs(point.duals - 0.5).ravel(), is_fractional.sum())] = True
+    is_tight.ravel()[
+        choice.smallest(abs(point.duals - 0.5).ravel(), is_fractional.sum() / _SPREAD)
+    ] = True
     point = replace(point, is_fractional=is_fractional, is_tight=is_tight, may_have_outliers=True)
     return point.at_full_size()
 
 
-def _seek_gain(start: Point, monitor: Monitor) -> Point:
+def _seek_gain(start: Point, largest_crowd: float, monitor: Monitor) -> Point:
     """Descent either runs off along weights that gain, or comes to duals that refute them all."""
     sizes = (start.stretched(3.0**power / start.distances.mean()) for power in range(-4, 5))
-    point, passes = min(sizes, key=lambda at: _smoothed(at.boundaries)[0]), 0
+    point = min(sizes, key=lambda at: _smoothed(at.boundaries)[0])
+    passes, crowded_lists = 0, 0
     half_at = _HALF_BONUS_AT * start.duals.size
 
     def measure(scaled: np.ndarray) -> tuple[float, np.ndarray]:
@@ -64,25 +77,34 @@ def _seek_gain(start: Point, monitor: Monitor) -> Point:
         growth = 1 + scaled.sum() / half_at
         return loss - _BONUS * half_at * np.log(growth), slopes - _BONUS / growth
 
-    def is_settled() -> bool:
-        return part.point.boundaries.loss < 0 or part.point.payoffs.max() < 0
+    def is_crowded() -> bool:
+        return int(np.count_nonzero(part.point.weights)) > _SPREAD * largest_crowd
 
-    while passes < _MOST_PASSES and point.boundaries.loss >= 0:
-        part = _Shortlist(point, monitor)
-        passes += part.minimise(measure, is_settled, _MOST_PASSES - passes)
+    def is_settled() -> bool:
+        has_decided = part.point.boundaries.loss < 0 or part.point.payoffs.max() < 0
+        return has_decided or (part.passes > _CROWDED_PASSES and is_crowded())
+
+    while passes < _MOST_PASSES and crowded_lists < _CROWDED_LISTS and point.boundaries.loss >= 0:
+        part = _Shortlist(point, _KEPT_PER_CROWD * largest_crowd, monitor)
+        part.minimise(measure, is_settled, _MOST_PASSES - passes)
         point = part.point.extend(start.program)
         if point.is_hopeless:
             break
+        passes, crowded_lists = passes + part.passes, crowded_lists + is_crowded()
     return point if point.cost else point.with_weights_of(start)
 
 
-def _concentrate(start: Point, monitor: Monitor) -> Point:
+def _concentrate(start: Point, largest_crowd: float, monitor: Monitor) -> Point:
     """Hold the cost of weights that gain, so that it gathers on the columns that gain most."""
-    boundaries = start.boundaries
-    blurred = _BLURRED_BATCHES * choice.balanced_width(start.program)
+    boundaries, batch = start.boundaries, choice.balanced_width(start.program)
     depths = boundaries.depths().ravel()
-    bend = depths[choice.smallest(depths, 1 + min(blurred, boundaries.quotas.sum()))].max()
-    part = _Shortlist(start.stretched(1 / max(bend, 1e-3 * start.distances.mean())), monitor)
+    bend = depths[
+        choice.smallest(depths, 1 + min(_BLURRED_BATCHES * batch, boundaries.quotas.sum()))
+    ].max()
+    blurred = start.stretched(1 / max(bend, 1e-3 * start.distances.mean()))
+    part = _Shortlist(
+        blurred, _KEPT_PER_CROWD * min(largest_crowd, _CROWD_BATCHES * batch), monitor
+    )
     cost, prices = part.point.cost, part.point.program.costs / part.norms
     history: list[tuple[float, float]] = []
 
@@ -97,29 +119,31 @@ def _concentrate(start: Point, monitor: Monitor) -> Point:
         return len(recent) > _STEPS_JUDGED and np.allclose(recent[0], recent[-1], _LEAST_CHANGE, 0)
 
     part.minimise(measure, is_settled, _MOST_CONCENTRATING_PASSES)
-    return part.point.extend(start.program) if part.point.boundaries.loss < 0 else start
+    return part.point.extend(start.program) if part.point.cost else start
 
 
 class _Shortlist:
     """The columns in use and the most promising others, each scaled to a norm of 1."""
 
-    def __init__(self, start: Point, monitor: Monitor) -> None:
-        listed = start.weights > 0
-        size = _LISTED_BATCHES * choice.balanced_width(start.program)
-        size += _LISTED_PER_USED * listed.sum()
-        listed[choice.smallest(np.where(listed, np.inf, -start.payoffs), size)] = True
-        self.point, self._monitor = start.restrict(np.flatnonzero(listed)), monitor
+    def __init__(self, start: Point, most: float, monitor: Monitor) -> None:
+        """There are at `most` so many of either kind."""
+        listed, used = np.zeros(len(start.program), bool), int(np.count_nonzero(start.weights))
+        listed[choice.smallest(-start.weights, min(used, most))] = True
+        new = _LISTED_BATCHES * choice.balanced_width(start.program) + _LISTED_PER_USED * used
+        listed[choice.smallest(np.where(listed, np.inf, -start.payoffs), min(new, most))] = True
+        self.point, self._monitor, self.passes = start.restrict(np.flatnonzero(listed)), monitor, 0
+        start.program.kernels.keep_near(self.point.program.deviations.affinities)
         self.norms = _norms(self.point.program)
 
-    def minimise(self, measure: _Measure, is_settled: Callable[[], bool], most_passes: int) -> int:
-        """By L-BFGS from `point`, which follows it. Returns the number of passes."""
+    def minimise(self, measure: _Measure, is_settled: Callable[[], bool], most_passes: int) -> None:
+        """By L-BFGS from `point`, which follows it."""
         from scipy.optimize import Bounds, minimize  # slow to import, and seldom needed
 
         def stop_if_settled(_: np.ndarray) -> None:
             if is_settled():
                 raise StopIteration
 
-        return minimize(
+        minimize(
             measure,
             self.point.weights * self.norms,
             method="L-BFGS-B",
@@ -127,11 +151,12 @@ class _Shortlist:
             bounds=Bounds(0),
             callback=stop_if_settled,
             options={"maxfun": most_passes, "ftol": 0, "gtol": 0},
-        ).nfev
+        )
 
     def measure(self, scaled: np.ndarray) -> tuple[float, np.ndarray]:
         """The smooth loss at these scaled weights, and its slopes."""
         self._monitor.checkpoint()
+        self.passes += 1
         point = self.point.with_weights(scaled / self.norms)
         loss, duals = _smoothed(point.boundaries)
         self.point = point.with_duals(duals)

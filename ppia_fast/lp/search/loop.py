@@ -43,7 +43,7 @@ _FIRST_FLIPS, _LEAST_FLIP_SHARE = 16, 0.02  # columns, and the share of their pr
 _STEP_LENGTHS, _SHORT_STEP = (0.7, 0.45, 0.2, 0.0), 0.3
 _DESCENT_ROWS = 600  # With no more, rounds are as quick as a descent.
 _STUCK = 0.5  # of a loss, left after a round
-_CRAWL = 1e-3  # of the gap, gained in a round
+_CRAWL = 1e-6  # of the gap, gained in a round
 
 
 @dataclass
@@ -109,7 +109,7 @@ def optimise(
         for _ in range(_MAX_ROUNDS):
             # 0. Leave weights that go on losing to a smooth descent. Give up on a clear crowd.
             if is_stuck and may_descend:
-                point, may_descend = descend(point.extend(program), monitor), False
+                point, may_descend = descend(point.extend(program), monitor, largest_crowd), False
                 past, rounds_left = Experience.before(point), 0
                 headway = _Headway(crowd=point.crowd)
             if headway.crowd > _CLEAR_CROWD * largest_crowd:
