@@ -75,8 +75,8 @@ def crowd_limit(program: Program, size: int) -> int:
 def raise_nu(normalised: Point, largest_crowd: float, monitor: Monitor) -> tuple[Point, bool]:
     """The normalised optimum at the first `nu`, from this one up, that selects without a crowd.
 
-    Also says whether a crowd was seen to gain on the way. If the last `nu` still has a crowd, the
-    search runs to its end: at the unbounded limit if one gained, and otherwise where it is.
+    Also says whether a crowd was seen to gain on the way. If so, and the last `nu` still has a
+    crowd, the answer is at the unbounded limit, whatever its size.
     """
     point, limit, passed_crowd = normalised, normalised.program.max_nu, False
     while not monitor.expired:
@@ -87,8 +87,8 @@ def raise_nu(normalised: Point, largest_crowd: float, monitor: Monitor) -> tuple
         passed_crowd |= can_select
         if point.nu < 0.99 * _LAST_NU * limit:
             nu = to_digits(min(_NU_GROWTH * point.nu, _LAST_NU * limit), 3)
-        elif is_crowded:
-            nu, largest_crowd = limit if passed_crowd else point.nu, math.inf
+        elif is_crowded and passed_crowd:
+            nu, largest_crowd = limit, math.inf
         else:
             break
         point = optimise(point.with_nu(nu), math.inf, monitor, largest_crowd=largest_crowd)
@@ -108,7 +108,7 @@ def calibrate(
     point, passed_crowd = raise_nu(normalised, largest_crowd, monitor)
     nu, lowest = point.nu, alpha_0(point)
     if lowest == math.inf:
-        return Setting(nu, 1.0, point)
+        return _selecting_nothing(point)
     if passed_crowd and not insist:
         size = int(_THIN_SIGNAL_SIZE * largest_crowd)
 
@@ -164,6 +164,13 @@ def eliminate(setting: Setting, size: int, threshold: float, monitor: Monitor) -
             setting = replace(setting, point=point, is_forced=not point.pays(setting.penalty))
             order = selected(point, threshold)
     return setting
+
+
+def _selecting_nothing(losing: Point) -> Setting:
+    """At a `C` of 1 or, if a crowd was left unsearched, as low as these duals can vouch for."""
+    point = losing.with_feasible_duals()
+    C = to_digits(1 / max(2 * point.payoffs.max() * point.program.unit, 1), 1)
+    return Setting(to_digits(point.nu * C, 12), C, point)
 
 
 def _ties_many(point: Point) -> bool:

@@ -29,10 +29,10 @@ _ROWS_PER_SIDE = 3  # Each class has two boundaries, and each of those two sides
 _ROWS_PER_COLUMN, _LAST_ROWS_PER_COLUMN, _MOST_ROWS_PER_COLUMN = 1.5, 0.1, 4.5
 _PRODUCTS_PER_ROW = 200  # of the program: a set with no more rows x columns² is cheap in any case
 _REACH_PER_CROSSING = 2  # rows within reach, for each that crossed in the last step
+_FLAT_WIDTH = 100  # columns, whose rows a flat point's set gets while the weights improve
 _DEEPEST_REACHES = 25  # Deeper rows are not even ranked.
 
-# After a round that gained little, or whose answer ties many rows for each weight and radius.
-_TIES_PER_VARIABLE = 5
+# After a round that gained little.
 _ROW_GROWTH = 3  # if the set lacked rows
 _BLOCKING_PER_COLUMN = 0.5  # of the rows that it lacked, to be kept
 _OUTLYING_SHARE = 0.15  # of a column's variance, in one sample
@@ -90,7 +90,6 @@ class Experience:
         is_crawling: bool,
     ) -> None:
         """From the `answer` to a working set of these `columns` that was built at `point`."""
-        is_crawling |= answer.is_tight.sum() > _TIES_PER_VARIABLE * answer.size
         crossings = point.crossings(answer)
         self.crossings = point.boundaries.totals(crossings * ~point.is_tight)
         self.kept_features = point.program.features[columns] if is_crawling else None
@@ -196,6 +195,8 @@ def row_multiplicities(point: Point, width: int, past: Experience, unrest: float
     if boundaries.signs.size <= _FEW_ROWS + 2 * per_column * width:
         return np.ones(boundaries.signs.shape)
     is_certain = point.is_tight & (abs(point.duals - 0.5) < 0.5)
+    if width > 2 * _FLAT_WIDTH and past.kept_features is None and point.is_flat:
+        is_certain[:], width = False, _FLAT_WIDTH  # These rows are alike, so a few will do.
     tight = 1 + boundaries.totals(is_certain)  # A boundary with more is also more thickly settled.
     is_certain.ravel()[past.blocking_rows] = True
 

@@ -142,7 +142,7 @@ def optimise(
 
             # 4. Choose a working set, and solve it.
             unrest = choice.unrest(1 if headway.wants_proof(point) else gap)
-            columns = survey.columns(point.size, batch, unrest)
+            columns = survey.columns(point.size, batch, choice.unrest(gap))
             if unrest == 1:
                 past.expect_outliers(point, columns)
             multiplicities = choice.row_multiplicities(point, len(columns), past, unrest)

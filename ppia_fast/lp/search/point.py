@@ -15,6 +15,7 @@ from ppia_fast.lp.boundaries import Boundaries, feasible_duals, fit_boundaries
 from ppia_fast.lp.program import Program
 
 _ROUNDING_GRID = 2**14
+_NEAR = 3e-3  # of the least outer radius
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,15 @@ class Point:
 
     @property
     def crowd(self) -> int:
-        """How many weights are fractional, each to hold some row on its boundary."""
-        return min(int(np.count_nonzero(each)) for each in (self.is_fractional, self.is_tight))
+        """How many weights are fractional, each to hold a row of its own on its boundary."""
+        counts = (int(np.count_nonzero(each)) for each in (self.is_fractional, self.is_tight))
+        return 0 if self.is_flat else min(counts)
+
+    @functools.cached_property
+    def is_flat(self) -> bool:
+        """Whether whole classes lie almost on a boundary, as markers with little noise put them."""
+        near = np.count_nonzero(self.boundaries.depths() <= _NEAR * self.boundaries.outer.min())
+        return int(near) > max(2 * self.size, self.duals.shape[1] / 2)
 
     @property
     def has_many_ties(self) -> bool:
