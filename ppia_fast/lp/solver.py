@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -222,7 +222,7 @@ class Solver:
             return "Leave both out to have them calibrated."
         if not working.point.pays(working.penalty):
             return (
-                "No setting selects any feature, because none separates these classes. "
+                "No setting was found that selects a panel, because none separates these classes. "
                 "Check the labels, and that all samples are on the same scale."
             )
         size = len(calibration.selected(working.point, self.options.threshold))
@@ -242,22 +242,23 @@ class Solver:
         """The optimum that the last solve leads to, reached from `start` if that is safe.
 
         A start may have been fitted to samples that this solve must not learn from. So it is used
-        only if the search can run to its end, and that end is the same from everywhere. A search
-        without it could give up on a crowd, unless it gains at once and the optimum is far smaller.
+        only if the search can run to its end, and that end is the same from everywhere.
         """
-        program, latest = self._program, self._latest
+        program = self._program
         search = partial(optimise, penalty=penalty, monitor=monitor, largest_crowd=largest_crowd)
-        own = first_point(program, nu) if latest is None else latest.rounded().with_nu(nu)
+        cold = cache(partial(first_point, program, nu))
+        # Whether a search that loses at first gives up on a crowd depends on its way.
+        must_be_cold = largest_crowd < math.inf and cold().break_even <= 0
         if start is not None:
             weights = checks.as_weights(start, self._n_features)[program.features]
-            is_sure = largest_crowd == math.inf or own.break_even > 0
-            if weights.any() and is_sure and monitor.seconds_left() == math.inf:
+            if weights.any() and not must_be_cold and monitor.seconds_left() == math.inf:
                 with suppress(SolverError):
                     point = search(first_point(program, nu, weights))
                     if point.crowd < _SAFE_CROWD * largest_crowd and is_unique(point, penalty):
                         self._latest = point
                         return point
-        self._latest = search(own)
+        latest = None if must_be_cold else self._latest
+        self._latest = search(cold() if latest is None else latest.rounded().with_nu(nu))
         return self._latest
 
     def _calibrate(

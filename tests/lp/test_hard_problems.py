@@ -10,7 +10,7 @@ import ppia_fast
 from benchmarks.hard_problems import KINDS, hard_problem
 from ppia_fast.errors import SolverError
 from ppia_fast.lp import highs
-from ppia_fast.lp.search import vertex
+from ppia_fast.lp.search import loop, vertex
 from tests.lp.slow_program import SlowProgram, random_cohort
 
 
@@ -43,6 +43,23 @@ def test_a_two_valued_marker_stands_alone(seed):
     assert solution.gap <= 1e-6
     assert np.flatnonzero(solution.weights).tolist() == [0]
     assert rounds < 20
+
+
+def test_many_noiseless_markers_are_no_crowd_and_need_few_rows(monkeypatch):
+    X, y, edges = ppia_fast.simulate_cohort(600, 3, 2_500, 8_000)
+    X += 1e5 * (np.random.default_rng(0).random((3, 2_500)) < 0.05)[y]
+    solver, shapes, find = ppia_fast.Solver(X, y, edges), [], loop.find_active_set
+
+    def record(kernels, problem, *arguments, **keywords):
+        shapes.append(problem.matrix.shape)
+        return find(kernels, problem, *arguments, **keywords)
+
+    monkeypatch.setattr(loop, "find_active_set", record)
+    solution = solver.solve()
+    SlowProgram(X, y, edges).check(solution)
+    assert solution.alpha / solution.C == pytest.approx(solver.default_nu)
+    rows, columns = max(shapes, key=lambda shape: shape[1])
+    assert rows < 2 * columns
 
 
 @pytest.mark.parametrize("copies", [1, 2], ids=["distinct genes", "twins"])

@@ -115,8 +115,10 @@ def test_nu_rises_past_a_crowd_to_a_small_panel_that_is_right(mislabelled, monke
 
 def test_the_panel_past_a_crowd_is_the_same_however_it_is_reached(mislabelled):
     (X, y, edges), solution, _ = mislabelled
-    order = np.random.default_rng(1).permutation(len(y))
+    order, used = np.random.default_rng(1).permutation(len(y)), ppia_fast.Solver(X, y, edges)
+    used.solve(2 * solution.alpha, 2 * solution.C)
     for other in (
+        used.solve(),
         ppia_fast.solve(X, y, edges, solution.alpha, solution.C),
         ppia_fast.solve(X[order], y[order], edges),
         ppia_fast.Solver(X, y, edges).solve(start=solution.weights),
@@ -137,8 +139,19 @@ def test_a_crowd_at_every_nu_is_solved_at_the_limit(start_at_limit, monkeypatch)
     assert len(solution.panel) > 0
 
 
+def test_a_crowd_that_never_gains_is_left_unsearched(monkeypatch):
+    cohort = heavy_tailed(400, [1, 2], 1000, 0.3)
+    monkeypatch.setattr(calibration, "crowd_limit", lambda *_: 20)
+    solution = ppia_fast.solve(*cohort)
+    SlowProgram(*cohort).check(solution)
+    assert (len(solution.panel), solution.certified) == (0, True)
+    assert solution.gap <= 1e-6
+    assert solution.C < 1
+    assert len(ppia_fast.solve(*cohort, solution.alpha, solution.C).panel) == 0
+
+
 def test_a_marker_is_not_joined_by_a_crowd_of_noise():
-    y = np.arange(400) % 3 == 0
-    X = np.random.default_rng(0).normal(7, 1, (400, 6_000))
+    _, y, edges = ppia_fast.simulate_cohort(400, 2, class_shares=[1, 2])
+    X = np.random.default_rng(0).normal(7, 1, (400, 9_453))
     X[:, 0] = 1 + y
-    assert ppia_fast.solve(X, y, None).panel.features.tolist() == [0]
+    assert ppia_fast.solve(X, y, edges).panel.columns.tolist() == [[0, 0]]

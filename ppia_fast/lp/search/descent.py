@@ -19,7 +19,7 @@ from ppia_fast.lp.search import choice
 from ppia_fast.lp.search.monitor import Monitor
 from ppia_fast.lp.search.point import Point
 
-_LISTED_BATCHES, _LISTED_PER_USED = 2, 3
+_LISTED_BATCHES, _LISTED_PER_USED = 2, 3  # new columns in a shortlist
 
 # Crowds.
 _SPREAD = 1.25  # weights of the smooth optimum, for each fractional one of the program's

@@ -173,7 +173,6 @@ def optimise(
             point = _best_of(point, reached, penalty, headway)
             headway.missed_vertices += was_certified and not point.is_vertex
             headway.count(is_idle, lacked_rows or lacked_columns, answer)
-
             headway.crowd = min(answer.crowd, point.crowd)
     except OutOfTimeError:
         return replace(point.extend(program), is_vertex=False)
