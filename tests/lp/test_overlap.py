@@ -142,12 +142,22 @@ def test_a_crowd_at_every_nu_is_solved_at_the_limit(start_at_limit, monkeypatch)
 def test_a_crowd_that_never_gains_is_left_unsearched(monkeypatch):
     cohort = heavy_tailed(400, [1, 2], 1000, 0.3)
     monkeypatch.setattr(calibration, "crowd_limit", lambda *_: 20)
-    solution = ppia_fast.solve(*cohort)
+    solver = ppia_fast.Solver(*cohort)
+    solution = solver.solve()
     SlowProgram(*cohort).check(solution)
     assert (len(solution.panel), solution.certified) == (0, True)
     assert solution.gap <= 1e-6
-    assert solution.C < 1
+    assert not solver._latest.is_hopeless
     assert len(ppia_fast.solve(*cohort, solution.alpha, solution.C).panel) == 0
+
+
+def test_any_duals_vouch_for_an_empty_panel_at_a_low_enough_C():
+    cohort = ppia_fast.simulate_cohort(90, 3, 60, 100)
+    guess = first_point(ppia_fast.Solver(*cohort)._program, 20).with_fitted_duals()
+    setting = calibration._selecting_nothing(guess)
+    assert setting.C < 1
+    assert setting.point.bound(setting.penalty) == 0
+    assert SlowProgram(*cohort).optimum(setting.alpha, setting.C) == pytest.approx(0, abs=1e-9)
 
 
 def test_a_marker_is_not_joined_by_a_crowd_of_noise():
