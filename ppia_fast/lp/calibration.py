@@ -67,9 +67,9 @@ def selected(point: Point, threshold: float) -> np.ndarray:
     return columns[np.argsort(-weights[columns].round(9), kind="stable")]
 
 
-def crowd_limit(program: Program, size: int) -> int:
+def crowd_limit(program: Program, size: int) -> float:
     """With more fractional weights than this, an optimum is fitted to single samples, and slow."""
-    return size + _CROWD + _CROWD_PER_CLASS * len(program.signs)
+    return size + _CROWD + _CROWD_PER_CLASS * len(program.signs) if program.is_scaled else math.inf
 
 
 def raise_nu(normalised: Point, largest_crowd: float, monitor: Monitor) -> tuple[Point, bool]:

@@ -44,7 +44,7 @@ def certify(point: Point, penalty: float, *, is_normalised: bool = False) -> Cer
     def bound(at: Point) -> float:
         return (penalty - at.payoffs.max()) * at.cost if is_normalised else at.bound(penalty)
 
-    point = point.with_weights(point.weights).with_feasible_duals()
+    point = point.extend(point.program).with_weights(point.weights).with_feasible_duals()
     errors = _payoff_errors(point, point.payoffs.max() if is_normalised else penalty)
     lowest = bound(point)
     doubt = lowest - bound(replace(point, payoffs=point.payoffs + errors))

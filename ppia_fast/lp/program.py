@@ -33,6 +33,11 @@ class Program:
         """The program is unbounded once a boundary may let through more samples than there are."""
         return float((self.signs < 0).sum(axis=1).min())
 
+    @property
+    def is_scaled(self) -> bool:
+        """Whether columns are of one size. If not, only a finished search tells which matter."""
+        return self.unit == 1
+
     def restrict(self, columns: np.ndarray) -> "Program":
         """The same program, with every other column held at zero."""
         return replace(

@@ -222,8 +222,8 @@ class Solver:
             return "Leave both out to have them calibrated."
         if not working.point.pays(working.penalty):
             return (
-                "No setting was found that selects a panel, because none separates these classes. "
-                "Check the labels, and that all samples are on the same scale."
+                "No setting was found at which a few features separate these classes. "
+                "Check the labels, and that all samples are on one scale and free of outliers."
             )
         size = len(calibration.selected(working.point, self.options.threshold))
         return (

@@ -160,6 +160,12 @@ def test_any_duals_vouch_for_an_empty_panel_at_a_low_enough_C():
     assert SlowProgram(*cohort).optimum(setting.alpha, setting.C) == pytest.approx(0, abs=1e-9)
 
 
+def test_unscaled_intensities_are_not_taken_for_a_crowd():
+    X, y, edges = ppia_fast.simulate_cohort(450, 2, 500, 1000, 28)
+    solver = ppia_fast.Solver(2**X, y, edges, scale="none")
+    assert nu_of(solver.solve()) == pytest.approx(solver.default_nu)
+
+
 def test_a_marker_is_not_joined_by_a_crowd_of_noise():
     _, y, edges = ppia_fast.simulate_cohort(400, 2, class_shares=[1, 2])
     X = np.random.default_rng(0).normal(7, 1, (400, 9_453))

@@ -1,6 +1,6 @@
 """Which columns and rows go into the next working set.
 
-The constants here affect speed alone. docs/solver.md says how they are refitted.
+The constants here change no optimum. docs/solver.md says how they are refitted.
 """
 
 from dataclasses import dataclass, field, replace

@@ -19,10 +19,11 @@ from ppia_fast.lp.search import choice
 from ppia_fast.lp.search.monitor import Monitor
 from ppia_fast.lp.search.point import Point
 
+_FEW_ROWS = 600  # With no more, rounds are as quick as a descent.
 _LISTED_BATCHES, _LISTED_PER_USED = 2, 3  # new columns in a shortlist
 
 # Crowds.
-_SPREAD = 1.25  # weights of the smooth optimum, for each fractional one of the program's
+_SPREAD = 1.5  # weights that a descent may use for each fractional one of the optimum
 _KEPT_PER_CROWD = 3  # columns in use, and as many new ones, for each of the largest crowd
 _CROWDED_PASSES, _CROWDED_LISTS = 20, 2  # A gain that few columns can make is found sooner.
 
@@ -46,6 +47,10 @@ _FAR = 40  # from a boundary: the logistic function has reached 0 or 1
 _SAMPLES_AT_ONCE = 256
 
 _Measure = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+def suits_descent(program: Program) -> bool:
+    return program.is_scaled and program.signs.size > _FEW_ROWS
 
 
 def descend(start: Point, monitor: Monitor, largest_crowd: float = math.inf) -> Point:

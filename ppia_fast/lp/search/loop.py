@@ -13,7 +13,7 @@ from ppia_fast.errors import SolverError
 from ppia_fast.lp import highs
 from ppia_fast.lp.search import choice
 from ppia_fast.lp.search.choice import ColumnSurvey, Experience
-from ppia_fast.lp.search.descent import descend
+from ppia_fast.lp.search.descent import descend, suits_descent
 from ppia_fast.lp.search.interior import find_active_set
 from ppia_fast.lp.search.monitor import Monitor, OutOfTimeError
 from ppia_fast.lp.search.point import Point
@@ -37,11 +37,10 @@ _ROUGH_TOLERANCE, _CLOSE_TOLERANCE = 0.15, 1e-5  # of the dense method, before a
 
 # Rounds.
 _ROUNDS_PER_SHORTLIST = 2  # while many columns are misplaced
-_WIDE = 4  # batches of fractional weights, beside which pricing every column is cheap
+_WIDE = 1  # batches of fractional weights, beside which pricing every column is cheap
 _MANY_MISPLACED = 0.3  # batches, enough to try flipping them
 _FIRST_FLIPS, _LEAST_FLIP_SHARE = 16, 0.02  # columns, and the share of their promise to be kept
 _STEP_LENGTHS, _SHORT_STEP = (0.7, 0.45, 0.2, 0.0), 0.3
-_DESCENT_ROWS = 600  # With no more, rounds are as quick as a descent.
 _STUCK = 0.5  # of a loss, left after a round
 _CRAWL = 1e-6  # of the gap, gained in a round
 
@@ -98,7 +97,7 @@ def optimise(
     past, headway, rounds_left = Experience.before(point), _Headway(), 0
     # A crowd, or weights that an earlier search left losing, would only be slow to get stuck.
     is_stuck = point.crowd > (largest_crowd if point.break_even > 0 else 0)
-    may_descend = program.signs.size > _DESCENT_ROWS and not (persist or point.is_hopeless)
+    may_descend = suits_descent(program) and not (persist or point.is_hopeless)
 
     def is_finished() -> bool:
         will_do = point.is_vertex or headway.missed_vertices >= _MISSED_VERTICES

@@ -172,12 +172,13 @@ class Point:
         return self.with_nearby_duals(feasible_duals(self.duals, self.program.signs, self.nu))
 
     def rounded(self) -> "Point":
-        """Without its last digits, which are all that tells by which way an optimum was reached."""
+        """Without what tells by which way an optimum was reached, such as its last digits."""
         digits, powers = np.frexp(self.weights / self.weights.max())
         weights = np.ldexp((digits * _ROUNDING_GRID).round() / _ROUNDING_GRID, powers)
         grid = _ROUNDING_GRID / min(self.nu, 1)
         is_same = np.array_equal(weights, self.weights / self.weights.max())
-        point = replace(self.with_weights(weights), is_vertex=self.is_vertex and is_same)
+        point = self.with_weights(weights)
+        point = replace(point, is_vertex=self.is_vertex and is_same, may_have_outliers=False)
         return point.with_duals((self.duals * grid).round() / grid + 0.0)
 
     def among(self, columns: np.ndarray) -> "Point":
